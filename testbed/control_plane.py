@@ -1,0 +1,132 @@
+"""A real etcd and kube-apiserver on loopback, and the other Kubernetes programs on request."""
+
+import contextlib
+import json
+import secrets
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from testbed import LOOPBACK, kubeconfig, programs
+from testbed.api import Api, ApiError
+from testbed.certificates import Authority, create_rsa_key
+from testbed.processes import Process, isolated_environment, reserve_port, scratch_folder
+
+ADMIN_GROUP = "system:masters"
+# The second token is there so that tests can rotate to it.
+ADMIN_USERS = ("admin", "spare")
+CONTROLLERS = ("deployment", "replicaset", "job", "namespace", "garbagecollector")
+UNLIMITED_QPS = 100_000
+
+
+@contextlib.contextmanager
+def control_plane(minor: str = programs.DEFAULT_MINOR) -> Iterator["ControlPlane"]:
+    """An empty cluster that is ready to serve. Nothing of it remains afterwards."""
+    with contextlib.ExitStack() as cleanup:
+        yield ControlPlane(minor, cleanup)
+
+
+class ControlPlane:
+    def __init__(self, minor: str, cleanup: contextlib.ExitStack) -> None:
+        self._programs = programs.kubernetes(minor)
+        self._cleanup = cleanup
+        self.folder = cleanup.enter_context(scratch_folder())
+        self.authority = Authority(self.folder)
+        self.serving_keys = self.authority.issue_server("apiserver")
+        self.tokens = {user: secrets.token_hex() for user in ADMIN_USERS}
+        self.port = reserve_port()
+        self.api = Api(self.port, self.authority.certificate, self.tokens["admin"])
+        cleanup.callback(self.api.close)
+        self.kubeconfig = kubeconfig.write(
+            self.folder / "kubeconfig",
+            kubeconfig.cluster_entry(self.port, self.authority.certificate),
+            {"token": self.tokens["admin"]},
+        )
+        self.apiserver = self._start_apiserver(self._start_etcd())
+        self.apiserver.wait_until(self._is_ready, "the API server to be ready")
+
+    def kubectl(self, *arguments: str | Path) -> str:
+        command = [programs.kubernetes()["kubectl"], "--kubeconfig", self.kubeconfig, *arguments]
+        env = isolated_environment(self.folder)
+        return subprocess.run(
+            command, env=env, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
+
+    def start_controller_manager(self) -> Process:
+        """Run just enough for Deployments, Jobs, and the deletion of namespaces and owners."""
+        return self._start(
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            f"--controllers={','.join(CONTROLLERS)}",
+            "--leader-elect=false",
+            "--secure-port=0",
+        )
+
+    def start_kube_scheduler(self, scheduler_name: str) -> Process:
+        """Run Kubernetes' own scheduler with its client's rate limit lifted."""
+        config = {
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "kind": "KubeSchedulerConfiguration",
+            "leaderElection": {"leaderElect": False},
+            "profiles": [{"schedulerName": scheduler_name}],
+            "clientConnection": {
+                "kubeconfig": str(self.kubeconfig),
+                "qps": UNLIMITED_QPS,
+                "burst": UNLIMITED_QPS,
+            },
+        }
+        config_file = self.folder / "kube-scheduler.json"
+        config_file.write_text(json.dumps(config))
+        return self._start("kube-scheduler", f"--config={config_file}", "--secure-port=0")
+
+    def _start(self, name: str, *flags: str) -> Process:
+        process = Process([self._programs[name], *flags], self.folder / f"{name}.log")
+        return self._cleanup.enter_context(process)
+
+    def _start_etcd(self) -> str:
+        client_url, peer_url = (f"http://{LOOPBACK}:{reserve_port()}" for _ in range(2))
+        self._start(
+            "etcd",
+            f"--data-dir={self.folder / 'etcd'}",
+            f"--listen-client-urls={client_url}",
+            f"--advertise-client-urls={client_url}",
+            f"--listen-peer-urls={peer_url}",
+            f"--initial-advertise-peer-urls={peer_url}",
+            f"--initial-cluster=default={peer_url}",
+        )
+        return client_url
+
+    def _start_apiserver(self, etcd_url: str) -> Process:
+        signing_key = create_rsa_key(self.folder / "service-accounts.key")
+        token_file = self.folder / "tokens.csv"
+        token_file.write_text(
+            "".join(f"{token},{user},{user},{ADMIN_GROUP}\n" for user, token in self.tokens.items())
+        )
+        return self._start(
+            "kube-apiserver",
+            f"--etcd-servers={etcd_url}",
+            f"--bind-address={LOOPBACK}",
+            f"--advertise-address={LOOPBACK}",
+            f"--secure-port={self.port}",
+            "--endpoint-reconciler-type=none",  # It would refuse a loopback address.
+            "--service-cluster-ip-range=10.0.0.0/24",
+            f"--tls-cert-file={self.serving_keys.certificate}",
+            f"--tls-private-key-file={self.serving_keys.key}",
+            f"--client-ca-file={self.authority.certificate}",
+            f"--token-auth-file={token_file}",
+            f"--service-account-key-file={signing_key}",
+            f"--service-account-signing-key-file={signing_key}",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--authorization-mode=RBAC",
+            "--allow-privileged",
+            # Both wait for controllers that do not run here.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        )
+
+    def _is_ready(self) -> bool:
+        try:
+            self.api.request("GET", "/readyz")
+            self.api.get("/api/v1/namespaces/default")  # It can appear after /readyz passes.
+        except (OSError, ApiError):
+            return False
+        return True

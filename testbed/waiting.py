@@ -1,0 +1,26 @@
+"""Waiting on conditions."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+# Only a failing wait lasts this long, so it is sized for a sanitized build on a busy machine.
+PATIENCE_SECONDS = 45.0
+POLL_SECONDS = 0.05
+
+T = TypeVar("T")
+
+
+def wait_until(
+    probe: Callable[[], T | None],
+    what: str | Callable[[], str],
+    *,
+    poll_seconds: float = POLL_SECONDS,
+) -> T:
+    """Return the probe's first true result. A callable `what` can report the last state seen."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := probe()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what() if callable(what) else what}")
+        time.sleep(poll_seconds)
+    return result
