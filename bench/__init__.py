@@ -1,0 +1,1 @@
+"""Benchmarks that run allot beside its peers on a real control plane."""
