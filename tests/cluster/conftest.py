@@ -1,0 +1,28 @@
+import pytest
+
+from testbed.control_plane import control_plane
+from testbed.manifests import node
+
+from .scenario import scenario
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with control_plane() as running:
+        yield running
+
+
+@pytest.fixture
+def cluster(plane, tmp_path):
+    with scenario(plane, tmp_path) as empty:
+        yield empty
+
+
+@pytest.fixture
+def proxy(cluster):
+    return cluster.start_proxy()
+
+
+@pytest.fixture
+def one_node(cluster):
+    cluster.create(node("n"))

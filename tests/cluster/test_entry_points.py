@@ -1,0 +1,94 @@
+"""`make cluster` and `make bench`, run as a user would."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from testbed import LOOPBACK, REPOSITORY, programs
+from testbed.hami import RECORD
+from testbed.processes import Process, isolated_environment
+from testbed.waiting import wait_until
+
+EXAMPLES = REPOSITORY / "examples" / "pods"
+
+
+def run_module(folder, *arguments):
+    programs.kubernetes()  # Where they are missing, skip rather than let the child fail.
+    env = {"PYTHONPATH": str(REPOSITORY), "HOME": os.environ["HOME"]}
+    return Process([sys.executable, "-m", *arguments], folder / "output.log", env)
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+class Playground:
+    """A running `python3 -m testbed.cluster`, known only through what it prints."""
+
+    def __init__(self, process):
+        self.process = process
+        process.wait_until(lambda: "Ctrl-C" in process.log(), "the instructions")
+        self.kubeconfig = Path(re.search(r"export KUBECONFIG=(\S+)", process.log())[1])
+        self._kubectl = Path(re.search(r"export PATH=([^:]+)", process.log())[1]) / "kubectl"
+        addresses = process.log() + self.kubeconfig.read_text()
+        self.ports = [int(port) for port in re.findall(rf"{LOOPBACK}:(\d+)", addresses)]
+
+    def kubectl(self, *arguments):
+        env = isolated_environment(self.kubeconfig.parent) | {"KUBECONFIG": str(self.kubeconfig)}
+        return subprocess.check_output([self._kubectl, *arguments], env=env, text=True)
+
+    def wait_for_phases(self, accept):
+        def phases():
+            return self.kubectl("get", "pods", "-o", "jsonpath={.items[*].status.phase}").split()
+
+        wait_until(lambda: accept(phases()), lambda: f"other phases than {phases()}")
+
+
+@pytest.fixture
+def playground(tmp_path):
+    with run_module(tmp_path, "testbed.cluster") as process:
+        yield Playground(process)
+
+
+def test_examples_run_and_go_away_when_deleted(playground):
+    playground.kubectl("apply", "-f", EXAMPLES / "slice.yaml")
+    playground.wait_for_phases(lambda phases: phases == ["Running"])
+    assert RECORD in playground.kubectl("describe", "pod", "slice")
+
+    playground.kubectl("apply", "-f", EXAMPLES / "inference.yaml")
+    playground.wait_for_phases(lambda phases: len(phases) > 1 and set(phases) == {"Running"})
+
+    playground.kubectl("delete", "deployment/inference", "pod/slice", "--wait=false")
+    playground.wait_for_phases(lambda phases: phases == [])
+
+
+@pytest.mark.parametrize(
+    ("number", "status"),
+    [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)],
+    ids=["SIGINT", "SIGTERM", "SIGKILL"],
+)
+def test_nothing_is_left_of_a_stopped_cluster(playground, number, status):
+    assert list(map(is_listening, playground.ports)) == [True, True]
+
+    assert playground.process.stop(number) == status
+
+    wait_until(lambda: not any(map(is_listening, playground.ports)), "the servers to end")
+    wait_until(lambda: not playground.kubeconfig.parent.exists(), "the folder to be removed")
+
+
+def test_benchmark_reports_both_schedulers_and_exits_by_its_goals(tmp_path):
+    sizes = ("--nodes", "5", "--pods", "40", "--workloads", "whole-gpus")
+    with run_module(tmp_path, "bench.bind_rate", *sizes) as bench:
+        status = bench.wait_for_exit()
+
+    output = bench.log()
+    assert re.findall(r"^whole-gpus +(\S+) +\d+ ", output, re.M) == ["kube-scheduler", "allot"]
+    assert len(re.findall(r"goal: .*: (met|MISSED)$", output, re.M)) == 3
+    assert status == (1 if "MISSED" in output else 0)
