@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.20)
+project(allot VERSION 0.1.0 LANGUAGES C)
+
+option(ALLOT_TESTS "Build the C tests" OFF)
+option(ALLOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ALLOT_WERROR "Make warnings errors" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
+                    -Wmissing-prototypes -Wvla -fno-semantic-interposition)
+if(ALLOT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(ALLOT_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-fstack-protector-strong
+                      "$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
+  add_link_options(-pie LINKER:-z,relro,-z,now)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  jansson>=2.14 libcrypto libcurl>=7.77 libevent yaml-0.1)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(allot-core STATIC ${sources})
+target_include_directories(allot-core PUBLIC src)
+target_link_libraries(allot-core PUBLIC PkgConfig::LIBRARIES)
+target_compile_definitions(allot-core PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
+
+add_executable(allot src/cli/main.c)
+target_link_libraries(allot PRIVATE allot-core)
+
+if(ALLOT_TESTS)
+  add_subdirectory(tests/unit)
+endif()

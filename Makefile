@@ -1,0 +1,59 @@
+# The entry points. CMake does the building; each target installs what it lacks.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+SANITIZE ?= OFF
+WERROR ?= OFF
+# Debian's Python packages are for its own interpreter, which need not be first on PATH.
+PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
+C_FILES = $(wildcard src/*/*.[ch] tests/unit/*.[ch] tests/unit/*/*.[ch])
+
+export PYTHON
+export ALLOT_BUILD := $(abspath $(BUILD))
+export ALLOT_BIN := $(ALLOT_BUILD)/allot
+MAKEFLAGS += --no-print-directory
+
+configure = cmake -S . -B $(BUILD) --log-level=WARNING -DALLOT_SANITIZE=$(SANITIZE) \
+	-DALLOT_WERROR=$(WERROR) -DCMAKE_RULE_MESSAGES=OFF $(1) >/dev/null
+
+.PHONY: all demo test cluster bench lint format clean
+
+all:
+	@scripts/install-packages build
+	@$(call configure)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target allot
+
+demo: all
+	$(BUILD)/allot simulate examples/cluster
+
+test:
+	@scripts/install-packages test
+	@$(call configure,-DALLOT_TESTS=ON)
+	@cmake --build $(BUILD) --parallel $(JOBS)
+	$(PYTHON) -m pytest -n 3 $(PYTEST_FLAGS)
+
+cluster: all
+	@scripts/install-packages test
+	@$(PYTHON) -m testbed.cluster
+
+bench: all
+	@scripts/install-packages test
+	$(PYTHON) -m bench.bind_rate $(BENCH_FLAGS)
+
+lint:
+	@scripts/install-packages lint
+	@$(call configure,-DALLOT_TESTS=ON)
+	$(PYTHON) scripts/check_layers.py src
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $(JOBS) -n 8 clang-tidy -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+	linters=$$($(PYTHON) -m testbed.linters) && \
+		"$$linters/ruff" check && "$$linters/ruff" format --check && "$$linters/mypy"
+
+format:
+	@scripts/install-packages lint
+	@clang-format -i $(C_FILES)
+	linters=$$($(PYTHON) -m testbed.linters) && "$$linters/ruff" format
+
+clean:
+	rm -rf $(BUILD)

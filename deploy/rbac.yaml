@@ -1,0 +1,53 @@
+# The least that `allot scheduler --leader-elect` needs, when it runs in allot-system.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: allot-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: allot-scheduler
+  namespace: allot-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allot-scheduler
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/binding, events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: allot-scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: allot-scheduler}
+subjects:
+  - {kind: ServiceAccount, name: allot-scheduler, namespace: allot-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: allot-scheduler
+  namespace: allot-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allot-scheduler
+  namespace: allot-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: allot-scheduler}
+subjects:
+  - {kind: ServiceAccount, name: allot-scheduler, namespace: allot-system}

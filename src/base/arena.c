@@ -1,0 +1,64 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/mem.h"
+
+/* Most arenas hold one decoded object of under a kilobyte, so chunks stay small. */
+#define CHUNK_BYTES 512
+
+struct arena_chunk {
+    struct arena_chunk *older;
+    size_t used, size;
+    alignas(void *) char bytes[];
+};
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    size_t bytes = 0;
+    CHECK(!__builtin_mul_overflow(count, size, &bytes));
+    bytes += -bytes % alignof(void *);
+
+    struct arena_chunk *chunk = arena->newest;
+    if (!chunk || chunk->size - chunk->used < bytes) {
+        size_t room = bytes > CHUNK_BYTES ? bytes : CHUNK_BYTES;
+        chunk = mem_alloc(1, sizeof *chunk + room);
+        chunk->older = arena->newest;
+        chunk->size = room;
+        arena->newest = chunk;
+    }
+    chunk->used += bytes;
+    return chunk->bytes + chunk->used - bytes;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    if (!text)
+        return NULL;
+    size_t size = strlen(text) + 1;
+    return memcpy(arena_alloc(arena, size, 1), text, size);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    struct buf text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&text, format, arguments);
+    va_end(arguments);
+    char *copy = arena_strdup(arena, buf_text(&text));
+    buf_free(&text);
+    return copy;
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->newest) {
+        struct arena_chunk *chunk = arena->newest;
+        arena->newest = chunk->older;
+        free(chunk);
+    }
+}

@@ -1,0 +1,14 @@
+/* Reading users' files. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/err.h"
+
+/*
+ * Replaces `out` with the file's text as UTF-8 without byte-order marks, whether it was saved as
+ * UTF-8 or, by PowerShell or Notepad, as UTF-16. The path "-" is standard input.
+ */
+bool file_read_text(const char *path, struct buf *out, struct err *err);
+
+/* The same without surrounding white space, for a file that holds one token or name. */
+bool file_read_word(const char *path, struct buf *out, struct err *err);

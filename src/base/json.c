@@ -1,0 +1,57 @@
+#include "base/json.h"
+
+#define COPY_DEPTH_MAX 200
+
+json_t *json_printable(const char *text)
+{
+    if (!text)
+        return json_null();
+    struct buf printable = {0};
+    buf_append_printable(&printable, text);
+    json_t *string = json_string(buf_text(&printable));
+    buf_free(&printable);
+    return string;
+}
+
+static json_t *copy_value(const struct value *value, int depth)
+{
+    if (value->type == VALUE_NULL || depth > COPY_DEPTH_MAX)
+        return json_null();
+    if (value->type == VALUE_STRING)
+        return json_string(value->text);
+    if (value->text)
+        return json_loads(value->text, JSON_DECODE_ANY, NULL);
+    json_t *copy = value->type == VALUE_ARRAY ? json_array() : json_object();
+    VALUE_FOR_EACH (child, value) {
+        if (child->key)
+            json_object_set_new(copy, child->key, copy_value(child, depth + 1));
+        else
+            json_array_append_new(copy, copy_value(child, depth + 1));
+    }
+    return copy;
+}
+
+json_t *json_from_value(const struct value *value)
+{
+    json_t *copy = copy_value(value, 0);
+    return copy ? copy : json_null(); /* jansson holds no invalid UTF-8, and no huge number. */
+}
+
+static int append_piece(const char *bytes, size_t length, void *out)
+{
+    buf_append(out, bytes, length);
+    return 0;
+}
+
+void json_append_new(struct buf *out, json_t *tree)
+{
+    CHECK(json_dump_callback(tree, append_piece, out, JSON_COMPACT | JSON_ENCODE_ANY) == 0);
+    json_decref(tree);
+}
+
+char *json_to_text_new(json_t *tree)
+{
+    struct buf text = {0};
+    json_append_new(&text, tree);
+    return buf_take(&text);
+}

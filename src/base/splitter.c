@@ -1,0 +1,70 @@
+#include "base/splitter.h"
+
+enum edge {
+    EDGE_NONE,
+    EDGE_OPENS,
+    EDGE_CLOSES,
+};
+
+/* Follows one byte, and says whether it opens or closes a wanted object. */
+static enum edge scan(struct splitter *splitter, char byte)
+{
+    if (splitter->in_string) {
+        splitter->in_string = splitter->escaped || byte != '"';
+        splitter->escaped = !splitter->escaped && byte == '\\';
+    } else if (byte == '"') {
+        splitter->in_string = true;
+    } else if (byte == '{' || byte == '[') {
+        if (splitter->depth++ == splitter->object_depth && byte == '{')
+            return EDGE_OPENS;
+    } else if ((byte == '}' || byte == ']') && splitter->depth > 0) {
+        if (--splitter->depth == splitter->object_depth && splitter->in_object)
+            return EDGE_CLOSES;
+    }
+    return EDGE_NONE;
+}
+
+static void keep(struct splitter *splitter, const char *bytes, size_t length)
+{
+    if (splitter->in_object)
+        buf_append(&splitter->object, bytes, length);
+    else if (splitter->object_depth > 0)
+        buf_append(&splitter->envelope, bytes, length);
+}
+
+static bool hand_over(struct splitter *splitter, splitter_sink *sink, void *context)
+{
+    bool ok = sink(context, splitter->object.bytes, splitter->object.length);
+    buf_truncate(&splitter->object, 0);
+    splitter->in_object = false;
+    keep(splitter, "0", 1);
+    return ok;
+}
+
+bool splitter_feed(struct splitter *splitter, const char *bytes, size_t length, splitter_sink *sink,
+                   void *context)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < length; i++) {
+        enum edge edge = scan(splitter, bytes[i]);
+        if (edge == EDGE_NONE)
+            continue;
+        size_t end = edge == EDGE_OPENS ? i : i + 1;
+        keep(splitter, bytes + kept, end - kept);
+        kept = end;
+        if (edge == EDGE_OPENS)
+            splitter->in_object = true;
+        else if (!hand_over(splitter, sink, context))
+            return false;
+    }
+    keep(splitter, bytes + kept, length - kept);
+    return splitter->object.length <= splitter->bytes_max &&
+           splitter->envelope.length <= splitter->bytes_max;
+}
+
+void splitter_free(struct splitter *splitter)
+{
+    buf_free(&splitter->envelope);
+    buf_free(&splitter->object);
+    *splitter = (struct splitter){0};
+}

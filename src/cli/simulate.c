@@ -1,0 +1,76 @@
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "sim/load.h"
+#include "sim/simulation.h"
+#include "view/report_json.h"
+#include "view/report_text.h"
+
+#define NAME "simulate"
+
+static const char description[] =
+    "Runs the scheduler on files instead of a cluster, and shows every card with its tenants\n"
+    "and why each waiting pod waits. A PATH is a YAML or JSON file, a folder of them, or -\n"
+    "for standard input. They may be manifests or the output of kubectl get.\n";
+
+static const char examples[] =
+    "  # The example cluster\n"
+    "  allot simulate examples/cluster\n\n"
+    "  # Will this fit my cluster?\n"
+    "  kubectl get nodes,pods,resourcequotas -A -o json | allot simulate - job.yaml\n\n"
+    "  # Which pods would wait?\n"
+    "  allot simulate -o json manifests/ | jq '.pods[] | select(.state == \"waiting\")'\n";
+
+static void print_report(struct input *input, struct strings scheduler_names, bool as_json)
+{
+    struct simulation simulation;
+    struct buf out = {0};
+    simulation_run(&simulation, input, scheduler_names);
+    (as_json ? report_json : report_text)(&simulation.report, &out);
+    fputs(buf_text(&out), stdout);
+    fflush(stdout); /* So that complaints come last, where they are seen. */
+    buf_free(&out);
+    simulation_free(&simulation);
+}
+
+static enum exit_status simulate(struct strings paths, struct strings scheduler_names, bool as_json)
+{
+    struct input input = {0};
+    for (size_t i = 0; i < paths.count; i++)
+        load_path(&input, paths.items[i]);
+    input_resolve(&input);
+    if (input.objects.count || input.pods.count || !input.errors.count)
+        print_report(&input, scheduler_names, as_json);
+
+    for (size_t i = 0; i < input.warnings.count; i++)
+        fprintf(stderr, "warning: %s\n", input.warnings.items[i]);
+    for (size_t i = 0; i < input.errors.count; i++)
+        fprintf(stderr, "error: %s\n", input.errors.items[i]);
+    enum exit_status status = input.errors.count ? EXIT_FAILED : EXIT_DONE;
+    input_free(&input);
+    return status;
+}
+
+enum exit_status simulate_command(struct strings arguments, struct arena *arena)
+{
+    const char *output = "text";
+    struct strings scheduler_names = {0};
+    const struct flag flags[] = {
+        {"output", "FORMAT", "text (default) or json.", 'o', .text = &output},
+        {"scheduler-name", "NAME",
+         "Place only this scheduler's pods. May be\nrepeated. Default: all.",
+         .list = &scheduler_names},
+    };
+    const struct command command = {NAME,  "[FLAG]... PATH...", description, examples,
+                                    flags, COUNT_OF(flags)};
+    struct strings paths = {0};
+    enum exit_status status;
+    if (!flags_parse(&command, arguments, arena, &paths, &status))
+        return status;
+    if (!text_equal(output, "text") && !text_equal(output, "json"))
+        return usage_error(NAME, "--output: %s is neither text nor json",
+                           text_excerpt(output).text);
+    if (!paths.count)
+        return usage_error(NAME, "name a file or a folder, or - for standard input");
+    return simulate(paths, scheduler_names, text_equal(output, "json"));
+}

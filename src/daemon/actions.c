@@ -1,0 +1,188 @@
+#include "daemon/actions.h"
+
+#include "base/log.h"
+#include "dialect/writes.h"
+
+#define EVENT_RETRIES_MAX 5
+#define CARDS_NAMED_MAX 8
+
+static int64_t unix_ms(const struct actions *actions)
+{
+    return actions->platform->unix_ms(actions->platform);
+}
+
+void actions_write_pod(struct actions *actions, const struct pod *pod, const char *subresource,
+                       struct write write)
+{
+    const struct object *object = &pod->object;
+    write.path = api_path((struct api_target){"v1", "pods", object->ns, object->name, subresource});
+    write.key = mem_strdup(object->key);
+    write.version = mem_strdup(object->version);
+    writer_add(actions->writer, write);
+}
+
+/* The pod, if it is unbound and still at the version that the write was made for. */
+static const struct pod *unchanged_pod(const struct actions *actions, const struct write *write)
+{
+    const struct pod *pod = ledger_pod(&actions->sched->ledger, write->key);
+    return pod && !pod->node_name && text_equal(pod->object.version, write->version) ? pod : NULL;
+}
+
+static bool pod_moved_on(const struct http_response *response)
+{
+    return response->status == STATUS_CONFLICT || response->status == STATUS_NOT_FOUND;
+}
+
+/* A conflict is its first copy. Events are for people, and not worth insisting on. */
+static bool on_event_done(void *context, const struct write *write,
+                          const struct http_response *response)
+{
+    (void)context;
+    if (status_is_success(response->status) || response->status == STATUS_CONFLICT)
+        return false;
+    bool again = api_failure_is_passing(response) && write->failures < EVENT_RETRIES_MAX;
+    log_write(again ? LEVEL_DEBUG : LEVEL_WARN, "cannot record an Event: %s",
+              api_failure(response).text);
+    return again;
+}
+
+static void add_event(struct actions *actions, const struct event *event, const char *occasion)
+{
+    const struct api_target target = {"v1", "events", .ns = event_namespace(event->about)};
+    writer_add(actions->writer,
+               (struct write){URGENCY_EVENT, "POST", CONTENT_JSON, api_path(target),
+                              write_event(event, occasion, unix_ms(actions)),
+                              .on_done = on_event_done});
+}
+
+static void add_pod_event(struct actions *actions, const struct pod *pod, bool warning,
+                          const char *reason, const char *message)
+{
+    const struct event event = {&pod->object, warning, reason, message, pod->scheduler_name};
+    add_event(actions, &event, pod->object.version);
+}
+
+/* Tries again even after a refusal, which may be mended, for as long as the pod stays as it is. */
+static bool on_status_done(void *context, const struct write *write,
+                           const struct http_response *response)
+{
+    const struct pod *pod = unchanged_pod(context, write);
+    if (!pod || status_is_success(response->status))
+        return false;
+    log_write(pod_moved_on(response) ? LEVEL_DEBUG : LEVEL_WARN,
+              "cannot write the status of pod %s/%s: %s", pod->object.ns, pod->object.name,
+              api_failure(response).text);
+    return true;
+}
+
+static void add_condition(struct actions *actions, const struct pod *pod, enum urgency urgency,
+                          const char *reason, const char *message)
+{
+    char *patch = write_wait_condition(pod, reason, message, unix_ms(actions));
+    actions_write_pod(actions, pod, "status",
+                      (struct write){urgency, "PATCH", CONTENT_STRATEGIC_PATCH, .body = patch,
+                                     .on_done = on_status_done, .context = actions});
+}
+
+void actions_void_binds(struct actions *actions, const struct pod *pod, const char *message)
+{
+    add_condition(actions, pod, URGENCY_PLACEMENT, "SchedulerError", message);
+}
+
+static void announce_bind(struct actions *actions, const struct pod *pod)
+{
+    struct buf message = {0};
+    buf_printf(&message, "Successfully assigned %s/%s to %s", pod->object.ns, pod->object.name,
+               pod->node->name);
+    for (size_t i = 0; i < pod->holding.charge_count && i < CARDS_NAMED_MAX; i++)
+        buf_printf(&message, "%s%s", i ? ", " : " on ", pod->holding.charges[i].card_id);
+    if (pod->holding.charge_count > CARDS_NAMED_MAX)
+        buf_append_text(&message, " and more");
+    log_debug("%s", message.bytes);
+    add_pod_event(actions, pod, false, "Scheduled", message.bytes);
+    if (pod->shape->warning)
+        add_pod_event(actions, pod, true, "DoubtfulRequest", pod->shape->warning);
+    buf_free(&message);
+}
+
+/* An error proves nothing, so the reservation stays. A new version of the pod will end it. */
+static void recover_from_bind(struct actions *actions, const struct pod *pod, bool conflict,
+                              const struct http_response *response)
+{
+    /* The version makes this message differ from any earlier one. */
+    char *message =
+        text_printf("binding to node %s failed at resourceVersion %s, and will be tried "
+                    "again: %s",
+                    pod->node->name, pod->object.version, api_failure(response).text);
+    log_write(conflict ? LEVEL_DEBUG : LEVEL_WARN, "pod %s/%s: %s", pod->object.ns,
+              pod->object.name, message);
+    sched_bind_failed(actions->sched, pod->object.key, conflict,
+                      platform_now_ms(actions->platform));
+    actions_void_binds(actions, pod, message);
+    free(message);
+}
+
+static bool on_bind_done(void *context, const struct write *write,
+                         const struct http_response *response)
+{
+    struct actions *actions = context;
+    if (status_is_success(response->status)) {
+        const struct pod *pod = ledger_pod(&actions->sched->ledger, write->key);
+        actions->binds[BIND_OK]++;
+        if (pod && pod->node)
+            announce_bind(actions, pod);
+        return false;
+    }
+    bool conflict = pod_moved_on(response);
+    actions->binds[conflict ? BIND_CONFLICT : BIND_ERROR]++;
+    const struct pod *pod = unchanged_pod(actions, write);
+    if (pod)
+        recover_from_bind(actions, pod, conflict, response);
+    return false;
+}
+
+static void bind_pod(struct actions *actions, const struct pod *pod)
+{
+    char *binding = write_binding(pod, unix_ms(actions));
+    actions_write_pod(actions, pod, "binding",
+                      (struct write){URGENCY_PLACEMENT, "POST", CONTENT_JSON, .body = binding,
+                                     .on_done = on_bind_done, .context = actions});
+}
+
+static void report_wait(struct actions *actions, const struct intent *intent)
+{
+    const struct pod *pod = intent->pod;
+    add_condition(actions, pod, URGENCY_STATUS, intent->reason, intent->message);
+    if (intent->repeated)
+        return;
+    log_info("pod %s/%s waits: %s", pod->object.ns, pod->object.name, intent->message);
+    add_pod_event(actions, pod, true, "FailedScheduling", intent->message);
+}
+
+static void report_node(struct actions *actions, const struct node *node, const char *message)
+{
+    if (!*message) {
+        log_info("node %s is in order again", node->name);
+        return;
+    }
+    log_warn("node %s: %s", node->name, message);
+    const struct event event = {&node->spec->object, true, "NodeTrouble", message, "allot"};
+    add_event(actions, &event, node->spec->object.version);
+}
+
+void actions_carry_out(struct actions *actions, const struct intent *intent)
+{
+    switch (intent->kind) {
+    case INTENT_NONE:
+        break;
+    case INTENT_BIND:
+        bind_pod(actions, intent->pod);
+        break;
+    case INTENT_REPORT_WAIT:
+        report_wait(actions, intent);
+        break;
+    case INTENT_REPORT_NODE:
+        report_node(actions, intent->node, intent->message);
+        break;
+    }
+}

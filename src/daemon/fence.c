@@ -1,0 +1,164 @@
+#include "daemon/fence.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/number.h"
+#include "dialect/writes.h"
+
+/* The API server gives up on any request after a minute. */
+#define REFUSED_POD_WAIT_MS (MINUTE_MS + 5 * SECOND_MS)
+
+void fence_begin(struct fence *fence, struct actions *actions, const char *identity, bool must_void)
+{
+    *fence = (struct fence){actions, FENCE_PROVING, .must_void = must_void};
+    fence->token =
+        arena_printf(&fence->arena, "%s/%016" PRIx64, identity, rng_next(&actions->platform->rng));
+    fence->began_ms = platform_now_ms(actions->platform);
+}
+
+void fence_free(struct fence *fence)
+{
+    arena_free(&fence->arena);
+    free(fence->probe_uid);
+    map_free(&fence->by_uid);
+    VEC_FREE(&fence->pending);
+    *fence = (struct fence){0};
+}
+
+void fence_observe(struct fence *fence, const struct value *pod)
+{
+    if (!fence->token || fence->proven)
+        return;
+    const struct value *metadata = value_get(pod, "metadata");
+    const char *mark = value_get_text(value_get(metadata, "annotations"), FENCE_ANNOTATION);
+    fence->proven = text_equal(mark, fence->token);
+    if (fence->proven)
+        mem_replace(&fence->probe_uid, value_get_text(metadata, "uid"));
+}
+
+static const struct waiter *find_waiter(const struct fence *fence, const char *uid)
+{
+    return uid ? map_get(&fence->actions->sched->queue.waiters, uid) : NULL;
+}
+
+/* Through the status subresource, which needs no further rights and meets fewer webhooks. */
+static void mark(struct fence *fence, const struct pod *pod, write_callback *on_done)
+{
+    char *patch = write_fence(pod->object.uid, fence->token);
+    actions_write_pod(fence->actions, pod, "status",
+                      (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_MERGE_PATCH, .body = patch,
+                                     .on_done = on_done, .context = fence});
+}
+
+/* After a failure the next pod is tried, as the fault may be this one's alone. */
+static bool on_probe_done(void *context, const struct write *write,
+                          const struct http_response *response)
+{
+    struct fence *fence = context;
+    struct platform *platform = fence->actions->platform;
+    if (fence->proven || status_is_success(response->status) ||
+        !text_equal(write->key, fence->probe_uid))
+        return false;
+    log_warn("cannot prove the view current yet: %s", api_failure(response).text);
+    mem_replace(&fence->probe_uid, NULL);
+    fence->next_probe_ms =
+        platform_now_ms(platform) + api_backoff_ms(platform, fence->probes, response);
+    return false;
+}
+
+static int64_t probe(struct fence *fence, int64_t now_ms)
+{
+    const struct queue *queue = &fence->actions->sched->queue;
+    if (find_waiter(fence, fence->probe_uid) || !queue->waiters.count)
+        return NEVER; /* With no pod to bind, the proof can wait for one. */
+    if (now_ms < fence->next_probe_ms)
+        return fence->next_probe_ms;
+    struct arena arena = {0};
+    size_t count;
+    struct waiter **waiters = queue_by_arrival(queue, &arena, &count);
+    const struct waiter *chosen = waiters[(size_t)fence->probes % count];
+    fence->probes = fence->probes < INT32_MAX ? fence->probes + 1 : 0;
+    mem_replace(&fence->probe_uid, chosen->uid);
+    mark(fence, chosen->pod, on_probe_done);
+    arena_free(&arena);
+    return NEVER;
+}
+
+/* The pod, if a bind for the version that it had at the proof could still land. */
+static const struct pod *exposed_pod(const struct fence *fence, const struct fenced_pod *fenced)
+{
+    const struct waiter *waiter = find_waiter(fence, fenced->uid);
+    return waiter && text_equal(waiter->pod->object.version, fenced->version) ? waiter->pod : NULL;
+}
+
+static bool on_void_done(void *context, const struct write *write,
+                         const struct http_response *response)
+{
+    struct fence *fence = context;
+    struct fenced_pod *fenced = map_get(&fence->by_uid, write->key);
+    const struct pod *pod = exposed_pod(fence, fenced);
+    if (!pod || status_is_success(response->status))
+        return false;
+    log_warn("cannot fence pod %s/%s: %s", pod->object.ns, pod->object.name,
+             api_failure(response).text);
+    if (api_failure_is_passing(response) || response->status == STATUS_CONFLICT)
+        return true;
+
+    /* Its annotations may be full, say. A condition changes its version as well. */
+    fenced->refused = true;
+    char *message = text_printf("a new leader, %s, is taking over", fence->token);
+    actions_void_binds(fence->actions, pod, message);
+    free(message);
+    return false;
+}
+
+static void begin_voiding(struct fence *fence)
+{
+    fence->stage = FENCE_VOIDING;
+    if (!fence->must_void)
+        return;
+    size_t count;
+    struct waiter **waiters =
+        queue_by_arrival(&fence->actions->sched->queue, &fence->arena, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct pod *pod = waiters[i]->pod;
+        if (text_equal(pod->object.uid, fence->probe_uid))
+            continue;
+        struct fenced_pod *fenced = arena_alloc(&fence->arena, 1, sizeof *fenced);
+        fenced->uid = arena_strdup(&fence->arena, pod->object.key);
+        fenced->version = arena_strdup(&fence->arena, pod->object.version);
+        map_put(&fence->by_uid, fenced->uid, fenced);
+        VEC_PUSH(&fence->pending, fenced);
+        mark(fence, pod, on_void_done);
+    }
+}
+
+/* One pod that takes no write at all must not stop every other for good. */
+static int64_t await_voids(struct fence *fence, int64_t now_ms)
+{
+    int64_t give_up_ms = fence->began_ms + REFUSED_POD_WAIT_MS;
+    for (; fence->pending.count; fence->pending.count--) {
+        const struct fenced_pod *last = fence->pending.items[fence->pending.count - 1];
+        if (exposed_pod(fence, last) && !(last->refused && now_ms >= give_up_ms))
+            return last->refused ? give_up_ms : NEVER;
+    }
+    fence->stage = FENCE_PASSED;
+    log_info("the view is current and no earlier bind can land; scheduling");
+    return NEVER;
+}
+
+int64_t fence_tick(struct fence *fence)
+{
+    int64_t now_ms = platform_now_ms(fence->actions->platform);
+    if (fence->stage == FENCE_PROVING && !fence->proven)
+        return probe(fence, now_ms);
+    if (fence->stage == FENCE_PROVING)
+        begin_voiding(fence);
+    return fence->stage == FENCE_VOIDING ? await_voids(fence, now_ms) : NEVER;
+}
+
+bool fence_has_voided(const struct fence *fence)
+{
+    return fence->token && (fence->stage == FENCE_PASSED || !fence->must_void);
+}

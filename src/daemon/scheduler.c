@@ -1,0 +1,219 @@
+#include "daemon/scheduler.h"
+
+#include "base/log.h"
+#include "base/number.h"
+#include "dialect/kinds.h"
+
+/* Deciding stops after this long, so that the lease renews and probes are answered. */
+#define TURN_MS 50
+
+/* Together well within the 30 s that a pod gets by default. */
+#define SETTLE_MS (5 * SECOND_MS)
+#define RELEASE_MS (3 * SECOND_MS)
+
+static void on_begin_list(void *context)
+{
+    struct feed *feed = context;
+    sched_begin_list(&feed->scheduler->sched, feed->kind);
+}
+
+static void on_end_list(void *context)
+{
+    struct feed *feed = context;
+    sched_end_list(&feed->scheduler->sched, feed->kind);
+}
+
+static void on_put(void *context, const struct value *value)
+{
+    struct feed *feed = context;
+    struct scheduler *scheduler = feed->scheduler;
+    if (feed->kind == KIND_POD)
+        fence_observe(&scheduler->fence, value);
+    sched_put(&scheduler->sched, kinds[feed->kind].decode(value),
+              platform_now_ms(scheduler->platform));
+}
+
+static void on_remove(void *context, const struct value *value)
+{
+    struct feed *feed = context;
+    struct arena arena = {0};
+    sched_remove(&feed->scheduler->sched, feed->kind, kind_key_of(feed->kind, value, &arena));
+    arena_free(&arena);
+}
+
+static void init_feed(struct scheduler *scheduler, enum kind kind)
+{
+    struct feed *feed = &scheduler->feeds[kind];
+    const struct watch_options options = {
+        .target = {kinds[kind].api_version, .resource = kinds[kind].resource},
+        .field_selector = kinds[kind].field_selector,
+        .lane = LANE_WATCH,
+        .timeout_s = scheduler->options.watch_timeout_s,
+        .sink = {on_begin_list, on_end_list, on_put, on_remove, feed},
+    };
+    feed->scheduler = scheduler;
+    feed->kind = kind;
+    watch_init(&feed->watch, scheduler->platform, &options);
+}
+
+void scheduler_init(struct scheduler *scheduler, struct platform *platform,
+                    const struct scheduler_options *options)
+{
+    *scheduler = (struct scheduler){platform, .options = *options};
+    sched_init(&scheduler->sched, options->names);
+    writer_init(&scheduler->writer, platform);
+    scheduler->actions =
+        (struct actions){platform, &scheduler->sched, .writer = &scheduler->writer};
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        init_feed(scheduler, kind);
+    if (options->leader_elect)
+        lease_init(&scheduler->lease, platform, &options->lease, options->watch_timeout_s);
+    else
+        scheduler->writer.open_until_ms = NEVER;
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+    writer_free(&scheduler->writer);
+    fence_free(&scheduler->fence);
+    if (scheduler->options.leader_elect)
+        lease_free(&scheduler->lease);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        watch_free(&scheduler->feeds[kind].watch);
+    sched_free(&scheduler->sched);
+}
+
+bool scheduler_leads(const struct scheduler *scheduler)
+{
+    return !scheduler->options.leader_elect || lease_is_held(&scheduler->lease);
+}
+
+static void end_term(struct scheduler *scheduler)
+{
+    if (scheduler->stop_stage == STOP_NOT_ASKED)
+        log_warn("no longer leading; all unfinished work is dropped");
+    writer_abandon(&scheduler->writer);
+    sched_abandon(&scheduler->sched, platform_now_ms(scheduler->platform));
+    fence_free(&scheduler->fence);
+}
+
+static int64_t follow_lease(struct scheduler *scheduler)
+{
+    struct lease *lease = &scheduler->lease;
+    int64_t deadline_ms = lease_tick(lease);
+    uint64_t term = lease_is_held(lease) ? lease->term : 0;
+    if (scheduler->term && term != scheduler->term)
+        end_term(scheduler);
+    if (term && term != scheduler->term) {
+        log_info("leading as %s", lease->options.identity);
+        fence_begin(&scheduler->fence, &scheduler->actions, lease->options.identity,
+                    !lease->came_settled);
+    }
+    scheduler->term = term;
+    scheduler->writer.open_until_ms = lease->held_until_ms;
+    return deadline_ms;
+}
+
+static bool is_loaded(const struct scheduler *scheduler)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (!scheduler->feeds[kind].watch.loaded)
+            return false;
+    }
+    return true;
+}
+
+static int64_t follow_feeds(struct scheduler *scheduler)
+{
+    int64_t deadline_ms = NEVER;
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        deadline_ms = min64(deadline_ms, watch_tick(&scheduler->feeds[kind].watch));
+    if (!scheduler->ready && is_loaded(scheduler)) {
+        const struct map *objects = scheduler->sched.ledger.objects;
+        log_info("loaded %zu nodes and %zu pods", objects[KIND_NODE].count,
+                 objects[KIND_POD].count);
+        scheduler->ready = true;
+    }
+    return deadline_ms;
+}
+
+/* One of the core's two kinds of work, and the writes that it leads to. */
+struct work {
+    bool (*step)(struct sched *sched, int64_t now_ms, struct intent *intent);
+    int64_t (*deadline)(const struct sched *sched);
+    enum urgency urgency;
+};
+
+static int64_t take_turn(struct scheduler *scheduler, struct work work)
+{
+    int64_t now_ms = platform_now_ms(scheduler->platform);
+    int64_t turn_end_ms = now_ms + TURN_MS;
+    for (; now_ms < turn_end_ms; now_ms = platform_now_ms(scheduler->platform)) {
+        struct intent intent;
+        if (!writer_has_room(&scheduler->writer, work.urgency))
+            return NEVER; /* An answer will make room, and cause a tick. */
+        if (!work.step(&scheduler->sched, now_ms, &intent))
+            return work.deadline(&scheduler->sched);
+        actions_carry_out(&scheduler->actions, &intent);
+    }
+    return now_ms;
+}
+
+static int64_t decide(struct scheduler *scheduler)
+{
+    static const struct work placing = {sched_place_step, sched_place_deadline, URGENCY_PLACEMENT};
+    static const struct work reporting = {sched_report_step, sched_report_deadline, URGENCY_STATUS};
+    if (!is_loaded(scheduler))
+        return NEVER;
+    if (scheduler->options.leader_elect) {
+        int64_t deadline_ms = scheduler->term ? fence_tick(&scheduler->fence) : NEVER;
+        if (scheduler->fence.stage != FENCE_PASSED)
+            return deadline_ms;
+    }
+    int64_t deadline_ms = take_turn(scheduler, placing);
+    return min64(deadline_ms, take_turn(scheduler, reporting));
+}
+
+static void enter_stop_stage(struct scheduler *scheduler, enum stop_stage stage, int64_t allowed_ms)
+{
+    scheduler->stop_stage = stage;
+    scheduler->stop_deadline_ms = platform_now_ms(scheduler->platform) + allowed_ms;
+}
+
+void scheduler_stop(struct scheduler *scheduler)
+{
+    if (scheduler->stop_stage == STOP_NOT_ASKED)
+        enter_stop_stage(scheduler, STOP_SETTLING, SETTLE_MS);
+}
+
+/* A bind is settled when the watch has ended its reservation, whatever its answer said. */
+static int64_t wind_down(struct scheduler *scheduler)
+{
+    int64_t now_ms = platform_now_ms(scheduler->platform);
+    bool out_of_time = now_ms >= scheduler->stop_deadline_ms;
+    bool elected = scheduler->options.leader_elect;
+    if (scheduler->stop_stage == STOP_SETTLING) {
+        size_t unsettled = queue_reserved(&scheduler->sched.queue);
+        if (unsettled && !out_of_time)
+            return scheduler->stop_deadline_ms;
+        if (unsettled)
+            log_warn("stopping with %zu binds in doubt", unsettled);
+        if (elected)
+            lease_leave(&scheduler->lease, !unsettled && fence_has_voided(&scheduler->fence));
+        enter_stop_stage(scheduler, STOP_RELEASING, RELEASE_MS);
+        return now_ms;
+    }
+    if (!elected || out_of_time || lease_has_left(&scheduler->lease))
+        scheduler->stop_stage = STOP_DONE;
+    return scheduler->stop_deadline_ms;
+}
+
+int64_t scheduler_tick(struct scheduler *scheduler)
+{
+    int64_t deadline_ms = follow_feeds(scheduler);
+    if (scheduler->options.leader_elect)
+        deadline_ms = min64(deadline_ms, follow_lease(scheduler));
+    bool stopping = scheduler->stop_stage != STOP_NOT_ASKED;
+    deadline_ms = min64(deadline_ms, stopping ? wind_down(scheduler) : decide(scheduler));
+    return min64(deadline_ms, writer_tick(&scheduler->writer));
+}

@@ -1,0 +1,57 @@
+/*
+ * The scheduler role: feeds watches to the deciding core and its intents to the writer, while
+ * it leads. It touches the world only through a platform.
+ */
+#pragma once
+
+#include "daemon/fence.h"
+#include "kube/lease.h"
+
+/* Its strings must outlive the scheduler. */
+struct scheduler_options {
+    struct strings names;
+    int64_t watch_timeout_s;
+    bool leader_elect;
+    struct lease_options lease;
+};
+
+struct feed {
+    struct scheduler *scheduler;
+    enum kind kind;
+    struct watch watch;
+};
+
+enum stop_stage {
+    STOP_NOT_ASKED,
+    STOP_SETTLING,
+    STOP_RELEASING,
+    STOP_DONE,
+};
+
+/* Must not move once it is initialised. */
+struct scheduler {
+    struct platform *platform;
+    struct scheduler_options options;
+    struct sched sched;
+    struct feed feeds[KIND_COUNT];
+    struct writer writer;
+    struct actions actions;
+    struct lease lease;
+    struct fence fence;
+    uint64_t term; /* The lease's term in which it acts, or 0. */
+    bool ready;    /* Every first list has been applied. */
+    enum stop_stage stop_stage;
+    int64_t stop_deadline_ms; /* Of the present stage. */
+};
+
+void scheduler_init(struct scheduler *scheduler, struct platform *platform,
+                    const struct scheduler_options *options);
+void scheduler_free(struct scheduler *scheduler);
+
+/* Does a bounded amount of what is due. Returns when to call it again at the latest. */
+int64_t scheduler_tick(struct scheduler *scheduler);
+
+/* Settles the binds in flight and hands over the Lease. Tick on until stop_stage is STOP_DONE. */
+void scheduler_stop(struct scheduler *scheduler);
+
+bool scheduler_leads(const struct scheduler *scheduler);

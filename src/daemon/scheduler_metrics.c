@@ -1,0 +1,44 @@
+#include "daemon/scheduler_metrics.h"
+
+#include "dialect/kinds.h"
+#include "view/ledger_metrics.h"
+
+static void write_pods(const struct sched *sched, struct metrics *metrics)
+{
+    size_t reserved = queue_reserved(&sched->queue);
+    size_t booked = 0;
+    for (size_t slot = 0; slot < sched->ledger.nodes.count; slot++)
+        booked += sched->ledger.nodes.items[slot]->pods.count;
+    metrics_gauge(metrics, "allot_pods", "Our unbound pods, and every bound pod that is live.");
+    metrics_sample(metrics, LABELS("state", "waiting"),
+                   (int64_t)(sched->queue.waiters.count - reserved));
+    metrics_sample(metrics, LABELS("state", "reserved"), (int64_t)reserved);
+    metrics_sample(metrics, LABELS("state", "bound"), (int64_t)(booked - reserved));
+}
+
+static void write_traffic(const struct scheduler *scheduler, struct metrics *metrics)
+{
+    static const char *const results[BIND_RESULT_COUNT] = {"ok", "conflict", "error"};
+    metrics_counter(metrics, "allot_binds_total", "Bindings sent, by their answer.");
+    for (enum bind_result result = 0; result < BIND_RESULT_COUNT; result++)
+        metrics_sample(metrics, LABELS("result", results[result]),
+                       (int64_t)scheduler->actions.binds[result]);
+    metrics_counter(metrics, "allot_api_writes_total", "Writes sent, those to the Lease aside.");
+    metrics_sample(metrics, NO_LABELS, (int64_t)scheduler->writer.sent);
+    metrics_counter(metrics, "allot_lists_total", "Whole lists applied.");
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        metrics_sample(metrics, LABELS("resource", kinds[kind].resource),
+                       (int64_t)scheduler->feeds[kind].watch.lists);
+}
+
+void scheduler_metrics(const struct scheduler *scheduler, struct buf *out)
+{
+    struct metrics metrics = {.out = out};
+    metrics_gauge(&metrics, "allot_build_info", "Always 1.");
+    metrics_sample(&metrics, LABELS("version", ALLOT_VERSION), 1);
+    metrics_gauge(&metrics, "allot_leader", "1 while this replica may write.");
+    metrics_sample(&metrics, NO_LABELS, scheduler_leads(scheduler));
+    write_traffic(scheduler, &metrics);
+    write_pods(&scheduler->sched, &metrics);
+    ledger_metrics(&scheduler->sched.ledger, &metrics);
+}

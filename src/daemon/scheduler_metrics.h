@@ -1,0 +1,6 @@
+/* The scheduler's /metrics page. */
+#pragma once
+
+#include "daemon/scheduler.h"
+
+void scheduler_metrics(const struct scheduler *scheduler, struct buf *out);

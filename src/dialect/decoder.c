@@ -1,0 +1,217 @@
+#include "dialect/decoder.h"
+
+#include <string.h>
+
+#include "base/err.h"
+#include "dialect/kinds.h"
+
+void decoder_note(struct decoder *decoder, const char *text)
+{
+    /* The byte 0xFF occurs in no UTF-8, and is escaped where invalid text has it. */
+    if (!text) {
+        buf_append_text(&decoder->fingerprint, "\xFF-");
+        return;
+    }
+    for (const char *odd; (odd = strchr(text, '\xFF')); text = odd + 1) {
+        buf_append(&decoder->fingerprint, text, (size_t)(odd - text));
+        buf_append_text(&decoder->fingerprint, "\xFF\xFF");
+    }
+    buf_append_text(&decoder->fingerprint, text);
+    buf_append_text(&decoder->fingerprint, "\xFF;");
+}
+
+const char *decoder_complaint(struct decoder *decoder, const struct value *value,
+                              const char *format, ...)
+{
+    struct buf text = {0};
+    value_path(decoder->root, value, &text);
+    buf_separate(&text, ": ");
+    if (value->text)
+        buf_printf(&text, "%s ", text_excerpt(value->text).text);
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&text, format, arguments);
+    va_end(arguments);
+
+    struct err printable;
+    err_set(&printable, "%s", buf_text(&text));
+    buf_free(&text);
+    decoder_note(decoder, printable.text);
+    return arena_strdup(&decoder->arena, printable.text);
+}
+
+void decoder_fault(struct decoder *decoder, const char *complaint)
+{
+    if (!decoder->fault)
+        decoder->fault = complaint;
+}
+
+static void expected(struct decoder *decoder, const struct value *value, const char *what)
+{
+    decoder_fault(decoder, decoder_complaint(decoder, value, "is not %s", what));
+}
+
+static const struct value *field(struct decoder *decoder, const struct value *parent,
+                                 const char *key)
+{
+    if (parent && parent->type != VALUE_OBJECT && !decoder->fault)
+        expected(decoder, parent, "a mapping");
+    return value_get(parent, key);
+}
+
+static const struct value *read_container(struct decoder *decoder, const struct value *value,
+                                          enum value_type type)
+{
+    if (value && value->type != type) {
+        expected(decoder, value, type == VALUE_OBJECT ? "a mapping" : "a list");
+        value = NULL;
+    }
+    decoder_note(decoder, value ? "" : NULL);
+    return value;
+}
+
+const struct value *read_object(struct decoder *decoder, const struct value *parent,
+                                const char *key)
+{
+    return read_container(decoder, field(decoder, parent, key), VALUE_OBJECT);
+}
+
+const struct value *read_array(struct decoder *decoder, const struct value *parent, const char *key)
+{
+    const struct value *array = read_container(decoder, field(decoder, parent, key), VALUE_ARRAY);
+    if (array)
+        buf_printf(&decoder->fingerprint, "%u;", array->count);
+    return array;
+}
+
+const char *peek_text(struct decoder *decoder, const struct value *value)
+{
+    if (value && !value->text && value->type != VALUE_NULL)
+        expected(decoder, value, "text");
+    const char *text = value ? value->text : NULL;
+    decoder_note(decoder, text);
+    return text;
+}
+
+const char *read_text(struct decoder *decoder, const struct value *parent, const char *key,
+                      const char *fallback)
+{
+    const char *text = peek_text(decoder, field(decoder, parent, key));
+    return text_empty(text) ? fallback : arena_strdup(&decoder->arena, text);
+}
+
+int64_t read_int(struct decoder *decoder, const struct value *parent, const char *key,
+                 int64_t fallback)
+{
+    const struct value *value = field(decoder, parent, key);
+    const char *text = peek_text(decoder, value);
+    if (text && !text_to_int(text, &fallback))
+        expected(decoder, value, "a whole number");
+    return fallback;
+}
+
+bool read_bool(struct decoder *decoder, const struct value *parent, const char *key)
+{
+    const struct value *value = field(decoder, parent, key);
+    bool result = false;
+    if (peek_text(decoder, value) && !value_to_bool(value, &result))
+        expected(decoder, value, "true or false");
+    return result;
+}
+
+struct strings read_strings(struct decoder *decoder, const struct value *parent, const char *key)
+{
+    const struct value *array = read_array(decoder, parent, key);
+    struct strings strings = {0};
+    strings.items = arena_alloc(&decoder->arena, value_count(array), sizeof *strings.items);
+    VALUE_FOR_EACH (item, array)
+        strings.items[strings.count++] =
+            arena_strdup(&decoder->arena, text_or(peek_text(decoder, item), ""));
+    return strings;
+}
+
+int read_choice(struct decoder *decoder, const struct value *parent, const char *key,
+                const char *const *names, size_t count)
+{
+    const struct value *value = field(decoder, parent, key);
+    const char *text = text_or(peek_text(decoder, value), "");
+    for (size_t i = 0; i < count; i++) {
+        if (text_equal(text, names[i]))
+            return (int)i;
+    }
+    struct buf choices = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (*names[i]) {
+            buf_separate(&choices, ", ");
+            buf_append_text(&choices, names[i]);
+        }
+    }
+    if (value)
+        decoder_fault(decoder, decoder_complaint(decoder, value, "is none of %s", choices.bytes));
+    else if (parent)
+        decoder_fault(decoder, decoder_complaint(decoder, parent, "lacks %s", key));
+    buf_free(&choices);
+    return 0;
+}
+
+struct quantity read_quantity(struct decoder *decoder, const struct value *value,
+                              enum quantity_unit unit)
+{
+    struct quantity quantity = {0};
+    const char *text = peek_text(decoder, value);
+    if (text && !quantity_parse(text, unit, &quantity))
+        expected(decoder, value, "a quantity such as 2, 500m or 16Gi");
+    if (text && quantity.amount < 0) {
+        decoder_fault(decoder, decoder_complaint(decoder, value, "is negative"));
+        quantity.amount = 0;
+    }
+    return quantity;
+}
+
+struct resources read_resources(struct decoder *decoder, const struct value *parent,
+                                const char *key)
+{
+    const struct value *map = read_object(decoder, parent, key);
+    struct resources resources = {0};
+    resources.items = arena_alloc(&decoder->arena, value_count(map), sizeof *resources.items);
+    VALUE_FOR_EACH (member, map) {
+        decoder_note(decoder, member->key);
+        resources.items[resources.count++] = (struct resource){
+            .name = arena_strdup(&decoder->arena, member->key),
+            .amount = read_quantity(decoder, member, resource_unit(member->key)).amount,
+        };
+    }
+    decoder_note(decoder, NULL);
+    return resources;
+}
+
+void *decoder_begin(struct decoder *decoder, enum kind kind, size_t size,
+                    const struct value *metadata)
+{
+    struct object *object = arena_alloc(&decoder->arena, 1, size);
+    object->kind = kind;
+    object->name = read_text(decoder, metadata, "name", "");
+    object->ns = kinds[kind].namespaced ? read_text(decoder, metadata, "namespace", "default") : "";
+    object->uid = read_text(decoder, metadata, "uid", "");
+    /* Kept out of the fingerprint, as it changes with fields that nobody here reads. */
+    object->version =
+        arena_strdup(&decoder->arena, text_or(value_get_text(metadata, "resourceVersion"), ""));
+    return object;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    arena_free(&decoder->arena);
+    buf_free(&decoder->fingerprint);
+}
+
+struct object *decoder_finish(struct decoder *decoder, struct object *object)
+{
+    object->key = kind_key(object->kind, object->ns, object->name, object->uid, &decoder->arena);
+    object->fault = decoder->fault;
+    object->digest = text_hash(0, buf_text(&decoder->fingerprint));
+    object->arena = decoder->arena;
+    buf_free(&decoder->fingerprint);
+    *decoder = (struct decoder){0};
+    return object;
+}

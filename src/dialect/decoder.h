@@ -1,0 +1,71 @@
+/*
+ * Typed reading of one object's fields into its arena.
+ *
+ * Reading never fails. A malformed field gives a harmless default, and the first one is
+ * remembered with its path and value, so a decoder is straight-line code and the object that it
+ * makes can say what is wrong with it.
+ *
+ * Everything read is also appended to a fingerprint. Two objects with equal fingerprints
+ * therefore decode alike, and no list of "fields that matter" can fall out of date.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "base/text.h"
+#include "base/value.h"
+#include "model/object.h"
+#include "model/resources.h"
+
+struct decoder {
+    const struct value *root; /* Paths in messages start here. */
+    struct arena arena;
+    struct buf fingerprint;
+    const char *fault; /* In the arena. */
+};
+
+/* Each of these takes NULL for `parent`, and an absent field gives NULL or the fallback. */
+const struct value *read_object(struct decoder *decoder, const struct value *parent,
+                                const char *key);
+const struct value *read_array(struct decoder *decoder, const struct value *parent,
+                               const char *key);
+const char *read_text(struct decoder *decoder, const struct value *parent, const char *key,
+                      const char *fallback);
+int64_t read_int(struct decoder *decoder, const struct value *parent, const char *key,
+                 int64_t fallback);
+bool read_bool(struct decoder *decoder, const struct value *parent, const char *key);
+struct strings read_strings(struct decoder *decoder, const struct value *parent, const char *key);
+
+/* The index in `names` of the field's text. An absent field is the empty text. */
+int read_choice(struct decoder *decoder, const struct value *parent, const char *key,
+                const char *const *names, size_t count);
+
+/* The text of a scalar, borrowed from the document; NULL if `value` is absent or malformed. */
+const char *peek_text(struct decoder *decoder, const struct value *value);
+
+/* A quantity that is not negative; 0 if `value` is absent or malformed. */
+struct quantity read_quantity(struct decoder *decoder, const struct value *value,
+                              enum quantity_unit unit);
+
+/* A map from resource names to quantities. */
+struct resources read_resources(struct decoder *decoder, const struct value *parent,
+                                const char *key);
+
+/* Adds to the fingerprint something that was learnt without the functions above. */
+void decoder_note(struct decoder *decoder, const char *text);
+
+/* Words a complaint about `value`, in the arena: spec.priority: "high" is not a whole number */
+const char *decoder_complaint(struct decoder *decoder, const struct value *value,
+                              const char *format, ...) PRINTF_LIKE(3);
+
+/* Records a malformed field, unless an earlier one was. */
+void decoder_fault(struct decoder *decoder, const char *complaint);
+
+/* Allocates an object of `size` bytes and reads its identity from `metadata`. */
+void *decoder_begin(struct decoder *decoder, enum kind kind, size_t size,
+                    const struct value *metadata);
+
+/* For a decoder that makes no object. */
+void decoder_free(struct decoder *decoder);
+
+/* Hands the arena over to the object. */
+struct object *decoder_finish(struct decoder *decoder, struct object *object);

@@ -1,0 +1,117 @@
+#include "dialect/hami_wishes.h"
+
+#define NODE_POLICY_ANNOTATION "hami.io/node-scheduler-policy"
+#define CARD_POLICY_ANNOTATION "hami.io/gpu-scheduler-policy"
+#define WEIGHTS_ANNOTATION "hami.io/device-scoring-weights"
+#define WEIGHT_MAX 1000000
+
+static struct strings read_list(struct decoder *decoder, const struct value *annotations,
+                                const char *key)
+{
+    return text_split_list(&decoder->arena, peek_text(decoder, value_get(annotations, key)));
+}
+
+static void read_filter(struct decoder *decoder, const struct vendor *vendor,
+                        const struct value *annotations, struct shape *shape)
+{
+    struct card_filter *filter = &shape->card_filter;
+    filter->types = read_list(decoder, annotations, vendor->use_types);
+    filter->not_types = read_list(decoder, annotations, vendor->avoid_types);
+    filter->ids = read_list(decoder, annotations, vendor->use_ids);
+    filter->not_ids = read_list(decoder, annotations, vendor->avoid_ids);
+    filter->modes = read_text(decoder, annotations, vendor->modes, NULL);
+
+    const struct value *numa_bind = value_get(annotations, vendor->numa_bind);
+    const char *text = peek_text(decoder, numa_bind);
+    if (!text_empty(text) && !text_to_bool(text, &filter->same_numa))
+        shape_refuse(shape, WAIT_INVALID,
+                     decoder_complaint(decoder, numa_bind, "is not true or false"));
+}
+
+static enum policy policy_named(const char *name)
+{
+    if (text_equal(name, "binpack"))
+        return POLICY_BINPACK;
+    return text_equal(name, "spread") ? POLICY_SPREAD : POLICY_DEFAULT;
+}
+
+static void read_node_policy(struct decoder *decoder, const struct value *annotation,
+                             struct shape *shape)
+{
+    const char *name = peek_text(decoder, annotation);
+    shape->node_policy = policy_named(name);
+    if (!text_empty(name) && shape->node_policy == POLICY_DEFAULT)
+        shape->warning =
+            decoder_complaint(decoder, annotation, "is neither binpack nor spread, and is ignored");
+}
+
+/* A list, whose earlier words outrank the later. */
+static void read_card_policy(struct decoder *decoder, const struct value *annotations,
+                             struct shape *shape)
+{
+    struct card_preference *preference = &shape->card_preference;
+    struct strings words = read_list(decoder, annotations, CARD_POLICY_ANNOTATION);
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        if (policy_named(word) != POLICY_DEFAULT) {
+            if (preference->policy == POLICY_DEFAULT)
+                preference->policy = policy_named(word);
+        } else if (text_equal(word, "numa")) {
+            preference->by_numa = true;
+            preference->numa_first |= preference->policy == POLICY_DEFAULT;
+        } else if (text_equal(word, "topology-aware")) {
+            preference->by_links = true;
+        } else if (text_equal(word, "mutex")) {
+            shape->card_filter.unshared = true;
+        } else {
+            shape->warning = decoder_complaint(
+                decoder, value_get(annotations, CARD_POLICY_ANNOTATION),
+                "has a word that is none of binpack, spread, topology-aware, mutex and numa, and "
+                "is ignored");
+            return;
+        }
+    }
+}
+
+static bool find_weight(struct arena *arena, struct strings items, const char *name,
+                        int64_t *weight)
+{
+    for (size_t i = 0; i < items.count; i++) {
+        struct strings sides = text_split(arena, items.items[i], '=');
+        if (sides.count == 2 && text_equal(sides.items[0], name))
+            return text_to_int(sides.items[1], weight) && *weight >= 0 && *weight <= WEIGHT_MAX;
+    }
+    return false;
+}
+
+static void read_weights(struct decoder *decoder, const struct value *annotations,
+                         struct shape *shape)
+{
+    struct strings items = read_list(decoder, annotations, WEIGHTS_ANNOTATION);
+    if (!items.count)
+        return;
+    struct share weights;
+    if (items.count == 3 && find_weight(&decoder->arena, items, "slot", &weights.slots) &&
+        find_weight(&decoder->arena, items, "core", &weights.cores) &&
+        find_weight(&decoder->arena, items, "memory", &weights.memory_mib) &&
+        !share_equal(weights, (struct share){0}))
+        shape->card_preference.weights = weights;
+    else
+        shape_refuse(shape, WAIT_INVALID,
+                     decoder_complaint(decoder, value_get(annotations, WEIGHTS_ANNOTATION),
+                                       "is not like slot=1,core=1,memory=3: each once, from 0 to "
+                                       "%d, and not all 0",
+                                       WEIGHT_MAX));
+}
+
+void hami_read_wishes(struct decoder *decoder, const struct vendor *vendor,
+                      const struct value *annotations, struct shape *shape)
+{
+    shape->card_preference.weights = (struct share){1, 1, 1};
+    read_node_policy(decoder, value_get(annotations, NODE_POLICY_ANNOTATION), shape);
+    if (!shape->cards.count)
+        return;
+    read_filter(decoder, vendor, annotations, shape);
+    read_card_policy(decoder, annotations, shape);
+    read_weights(decoder, annotations, shape);
+}

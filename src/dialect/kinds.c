@@ -1,0 +1,52 @@
+#include "dialect/kinds.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "dialect/node.h"
+#include "dialect/pod.h"
+#include "dialect/quota.h"
+
+const struct kind_info kinds[KIND_COUNT] = {
+    [KIND_NODE] = {"Node", "v1", "nodes", .decode = node_decode},
+    /* A pod that finishes then looks like one that is deleted, and frees its room as one does. */
+    [KIND_POD] = {"Pod", "v1", "pods", "status.phase!=Succeeded,status.phase!=Failed",
+                  .namespaced = true, .decode = pod_decode},
+    [KIND_QUOTA] = {"ResourceQuota", "v1", "resourcequotas", .namespaced = true,
+                    .decode = quota_decode},
+};
+
+bool api_group_matches(const char *api_version, const char *known)
+{
+    if (!api_version)
+        return true;
+    if (!strchr(known, '/'))
+        return !strchr(api_version, '/');
+    return strncmp(api_version, known, strcspn(known, "/") + 1) == 0;
+}
+
+enum kind kind_named(const char *api_version, const char *name)
+{
+    enum kind kind = 0;
+    while (kind < KIND_COUNT && !(text_equal(name, kinds[kind].name) &&
+                                  api_group_matches(api_version, kinds[kind].api_version)))
+        kind++;
+    return kind;
+}
+
+const char *kind_key(enum kind kind, const char *ns, const char *name, const char *uid,
+                     struct arena *arena)
+{
+    /* A pod that is made again under its old name is another pod. Manifests have no UID yet. */
+    if (kind == KIND_POD && *uid)
+        return uid;
+    return kinds[kind].namespaced ? arena_printf(arena, "%s/%s", ns, name) : name;
+}
+
+const char *kind_key_of(enum kind kind, const struct value *root, struct arena *arena)
+{
+    const struct value *metadata = value_get(root, "metadata");
+    return kind_key(kind, text_or(value_get_text(metadata, "namespace"), "default"),
+                    text_or(value_get_text(metadata, "name"), ""),
+                    text_or(value_get_text(metadata, "uid"), ""), arena);
+}

@@ -1,0 +1,33 @@
+/* The kinds of object that the scheduler reads: where they are served, and how to decode them. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/value.h"
+#include "model/object.h"
+
+struct kind_info {
+    const char *name; /* As in a manifest's `kind`. */
+    const char *api_version;
+    const char *resource;       /* As in a URL. */
+    const char *field_selector; /* Leaves out objects that could never matter; or NULL. */
+    bool namespaced;
+
+    /* Never fails: a malformed object carries its fault. The caller owns the result. */
+    struct object *(*decode)(const struct value *root);
+};
+
+extern const struct kind_info kinds[KIND_COUNT];
+
+/* Whether a manifest's apiVersion, which may be NULL, is of the same group as `known`. */
+bool api_group_matches(const char *api_version, const char *known);
+
+/* KIND_COUNT if the scheduler reads no such kind. */
+enum kind kind_named(const char *api_version, const char *name);
+
+/* An object's identity within its kind. It may be one of the arguments. */
+const char *kind_key(enum kind kind, const char *ns, const char *name, const char *uid,
+                     struct arena *arena);
+
+/* The same, without decoding the rest. */
+const char *kind_key_of(enum kind kind, const struct value *root, struct arena *arena);

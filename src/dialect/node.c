@@ -1,0 +1,44 @@
+#include "dialect/node.h"
+
+#include "dialect/hami_inventory.h"
+#include "dialect/selectors.h"
+
+#define IMPLIED_TAINTS_MAX 2
+
+static void imply_taint(struct taints *taints, const char *key)
+{
+    taints->items[taints->count++] = (struct taint){key, "", EFFECT_NO_SCHEDULE};
+}
+
+/* The node controller adds these same taints, but only a moment later. */
+static struct taints read_all_taints(struct decoder *decoder, const struct value *spec,
+                                     const struct value *status)
+{
+    struct taints taints = read_taints(decoder, spec, IMPLIED_TAINTS_MAX);
+    if (read_bool(decoder, spec, "unschedulable"))
+        imply_taint(&taints, TAINT_CORDONED);
+
+    const struct value *condition = value_find(value_get(status, "conditions"), "type", "Ready");
+    const struct value *ready = value_get(condition, "status");
+    bool is_ready;
+    if (text_equal(peek_text(decoder, ready), "Unknown"))
+        imply_taint(&taints, TAINT_UNREACHABLE);
+    else if (value_to_bool(ready, &is_ready) && !is_ready)
+        imply_taint(&taints, TAINT_NOT_READY);
+    return taints;
+}
+
+struct object *node_decode(const struct value *root)
+{
+    struct decoder decoder = {.root = root};
+    const struct value *metadata = read_object(&decoder, root, "metadata");
+    const struct value *status = read_object(&decoder, root, "status");
+    struct node_spec *node = decoder_begin(&decoder, KIND_NODE, sizeof *node, metadata);
+    node->labels = read_labels(&decoder, metadata, "labels");
+    node->taints = read_all_taints(&decoder, read_object(&decoder, root, "spec"), status);
+    node->allocatable = read_resources(
+        &decoder, status, value_get(status, "allocatable") ? "allocatable" : "capacity");
+    node->card_resource = nvidia.count;
+    hami_read_inventory(&decoder, &nvidia, read_object(&decoder, metadata, "annotations"), node);
+    return decoder_finish(&decoder, &node->object);
+}

@@ -1,0 +1,11 @@
+/* Reads a Pod. */
+#pragma once
+
+#include "base/value.h"
+#include "model/pod.h"
+
+struct object *pod_decode(const struct value *root);
+
+/* The pod that a controller would make from `template`, which lies somewhere below `root`. */
+struct pod *pod_decode_template(const struct value *root, const struct value *template,
+                                const char *ns, const char *name, const char *uid);

@@ -1,0 +1,112 @@
+#include "dialect/writes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "base/timestamp.h"
+#include "dialect/hami_record.h"
+#include "dialect/kinds.h"
+
+/* Tells a node's agent that the record was made for this pod, and not copied to it. */
+#define GRANTEE_ANNOTATION "allot.dev/granted-to"
+
+#define EVENT_NAME_STEM_MAX 200 /* A name may have 253 bytes. */
+
+static json_t *record_annotations(const struct pod *pod, int64_t unix_ms)
+{
+    /* A record copied from another pod's manifest must not be mistaken for this one's. */
+    if (!pod->holding.grants.count)
+        return pod->has_record
+                   ? json_pack("{s:s, s:s}", nvidia.record, "", nvidia.record_for_plugin, "")
+                   : NULL;
+
+    struct buf record = {0};
+    hami_record_format(&nvidia, pod->shape, pod->holding.grants, &record);
+    char seconds[sizeof "-9223372036854775808"];
+    snprintf(seconds, sizeof seconds, "%" PRId64, unix_ms / SECOND_MS);
+    const char *const pairs[][2] = {
+        {nvidia.record, record.bytes},          {nvidia.record_for_plugin, record.bytes},
+        {"hami.io/vgpu-node", pod->node->name}, {"hami.io/vgpu-time", seconds},
+        {"hami.io/bind-phase", "allocating"},   {"hami.io/bind-time", seconds},
+        {GRANTEE_ANNOTATION, pod->object.uid},
+    };
+    json_t *annotations = json_object();
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        json_object_set_new(annotations, pairs[i][0], json_printable(pairs[i][1]));
+    buf_free(&record);
+    return annotations;
+}
+
+char *write_binding(const struct pod *pod, int64_t unix_ms)
+{
+    const struct object *object = &pod->object;
+    json_t *metadata =
+        json_pack("{s:o, s:o, s:o, s:o*}", "name", json_printable(object->name), "uid",
+                  json_printable(object->uid), "resourceVersion", json_printable(object->version),
+                  "annotations", record_annotations(pod, unix_ms));
+    json_t *target =
+        json_pack("{s:s, s:o}", "kind", "Node", "name", json_printable(pod->node->name));
+    return json_to_text_new(json_pack("{s:s, s:s, s:o, s:o}", "apiVersion", "v1", "kind", "Binding",
+                                      "metadata", metadata, "target", target));
+}
+
+char *write_wait_condition(const struct pod *pod, const char *reason, const char *message,
+                           int64_t unix_ms)
+{
+    json_t *condition = json_pack("{s:s, s:s, s:s, s:o}", "type", "PodScheduled", "status", "False",
+                                  "reason", reason, "message", json_printable(message));
+    if (!pod->shown_reason)
+        json_object_set_new(condition, "lastTransitionTime",
+                            json_string(timestamp_seconds(unix_ms).text));
+    return json_to_text_new(json_pack("{s:{s:o}, s:{s:[o]}}", "metadata", "resourceVersion",
+                                      json_printable(pod->object.version), "status", "conditions",
+                                      condition));
+}
+
+char *write_fence(const char *uid, const char *token)
+{
+    return json_to_text_new(json_pack("{s:{s:o, s:{s:o}}}", "metadata", "uid", json_printable(uid),
+                                      "annotations", FENCE_ANNOTATION, json_printable(token)));
+}
+
+const char *event_namespace(const struct object *about)
+{
+    return text_or(about->ns, "default");
+}
+
+static json_t *event_name(const struct event *event, const char *occasion)
+{
+    const char *name = event->about->name;
+    uint64_t hash = text_hash(0, event->about->uid);
+    hash = text_hash(text_hash(text_hash(hash, event->reason), event->message), occasion);
+    size_t stem = strnlen(name, EVENT_NAME_STEM_MAX);
+    while (stem > 0 && strchr(".-", name[stem - 1]))
+        stem--;
+    char *text = text_printf("%.*s.%016" PRIx64, (int)stem, name, hash);
+    json_t *string = json_printable(text);
+    free(text);
+    return string;
+}
+
+char *write_event(const struct event *event, const char *occasion, int64_t unix_ms)
+{
+    const struct object *about = event->about;
+    struct timestamp now = timestamp_seconds(unix_ms);
+    json_t *involved =
+        json_pack("{s:s, s:s, s:o, s:o, s:o}", "apiVersion", kinds[about->kind].api_version, "kind",
+                  kinds[about->kind].name, "namespace", json_printable(about->ns), "name",
+                  json_printable(about->name), "uid", json_printable(about->uid));
+    json_t *body =
+        json_pack("{s:s, s:s, s:{s:o}, s:o}", "apiVersion", "v1", "kind", "Event", "metadata",
+                  "name", event_name(event, occasion), "involvedObject", involved);
+    json_object_update_new(body, json_pack("{s:s, s:s, s:o, s:{s:o}}", "type",
+                                           event->warning ? "Warning" : "Normal", "reason",
+                                           event->reason, "message", json_printable(event->message),
+                                           "source", "component", json_printable(event->reporter)));
+    json_object_update_new(body, json_pack("{s:s, s:s, s:i}", "firstTimestamp", now.text,
+                                           "lastTimestamp", now.text, "count", 1));
+    return json_to_text_new(body);
+}

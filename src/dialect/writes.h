@@ -1,0 +1,29 @@
+/* The bodies of the scheduler's writes. Each function returns JSON text that the caller frees. */
+#pragma once
+
+#include "model/node.h"
+
+#define FENCE_ANNOTATION "allot.dev/fence"
+
+struct event {
+    const struct object *about;
+    bool warning;
+    const char *reason, *message;
+    const char *reporter; /* The scheduler's name. */
+};
+
+/* Places a reserved pod on its node and cards, if it is still at the version that was judged. */
+char *write_binding(const struct pod *pod, int64_t unix_ms);
+
+/* A strategic merge patch of the status, for this version of the pod only. */
+char *write_wait_condition(const struct pod *pod, const char *reason, const char *message,
+                           int64_t unix_ms);
+
+/* A merge patch that gives any version of the pod a new one. */
+char *write_fence(const char *uid, const char *token);
+
+/* Named after its content, so that a second copy is refused. `occasion` tells repeats apart. */
+char *write_event(const struct event *event, const char *occasion, int64_t unix_ms);
+
+/* Where an Event about the object belongs. */
+const char *event_namespace(const struct object *about);

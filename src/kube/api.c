@@ -1,0 +1,65 @@
+#include "kube/api.h"
+
+#include <string.h>
+
+#include "base/document.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#define BACKOFF_FIRST_MS 200
+#define BACKOFF_MOST_MS (5 * SECOND_MS)
+#define RETRY_AFTER_MOST_MS MINUTE_MS
+
+static void append_segment(struct buf *path, const char *segment)
+{
+    if (text_empty(segment))
+        return;
+    buf_append_text(path, "/");
+    buf_append_url_encoded(path, segment);
+}
+
+char *api_path(struct api_target target)
+{
+    struct buf path = {0};
+    bool has_group = strchr(target.api_version, '/') != NULL;
+    buf_printf(&path, "/%s/%s", has_group ? "apis" : "api", target.api_version);
+    if (!text_empty(target.ns))
+        buf_append_text(&path, "/namespaces");
+    append_segment(&path, target.ns);
+    append_segment(&path, target.resource);
+    append_segment(&path, target.name);
+    append_segment(&path, target.subresource);
+    return buf_take(&path);
+}
+
+struct err api_failure(const struct http_response *response)
+{
+    struct err failure;
+    if (response->status == STATUS_NONE) {
+        err_set(&failure, "%s", response->error);
+        return failure;
+    }
+    struct document document = {0};
+    const struct value *status =
+        document_parse(&document, response->body, strlen(response->body), &failure);
+    const char *message = value_get_text(status, "message");
+    err_set(&failure, "HTTP %d: %s", response->status,
+            message ? message : text_excerpt(response->body).text);
+    document_free(&document);
+    return failure;
+}
+
+bool api_failure_is_passing(const struct http_response *response)
+{
+    int status = response->status;
+    return status == STATUS_NONE || status == STATUS_UNAUTHORIZED || status == STATUS_TIMEOUT ||
+           status == STATUS_TOO_MANY || status >= STATUS_SERVER_ERROR;
+}
+
+int64_t api_backoff_ms(struct platform *platform, int failures,
+                       const struct http_response *response)
+{
+    int64_t delay_ms = doubling_delay(BACKOFF_FIRST_MS, BACKOFF_MOST_MS, failures);
+    int64_t asked_ms = response ? min64(response->retry_after_ms, RETRY_AFTER_MOST_MS) : 0;
+    return max64(asked_ms, rng_between(&platform->rng, delay_ms / 2, delay_ms));
+}

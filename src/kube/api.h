@@ -1,0 +1,27 @@
+/* The API server's conventions: its URLs, its failures, and how long to wait after one. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "kube/platform.h"
+
+#define CONTENT_JSON "application/json"
+#define CONTENT_MERGE_PATCH "application/merge-patch+json"
+#define CONTENT_STRATEGIC_PATCH "application/strategic-merge-patch+json"
+
+struct api_target {
+    const char *api_version, *resource;
+    const char *ns, *name, *subresource; /* Each may be NULL. */
+};
+
+char *api_path(struct api_target target); /* The caller frees it. */
+
+/* "HTTP 403: pods is forbidden: ...", or the transport's error. */
+struct err api_failure(const struct http_response *response);
+
+/* Whether the same request might well succeed later. */
+bool api_failure_is_passing(const struct http_response *response);
+
+/* Doubles with `failures`, with jitter, and honours Retry-After. `response` may be NULL. */
+int64_t api_backoff_ms(struct platform *platform, int failures,
+                       const struct http_response *response);

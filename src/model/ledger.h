@@ -1,0 +1,53 @@
+/*
+ * The ledger: every live object, and what is booked on each node, card and quota.
+ *
+ * It is a function of the objects and the reservations alone. Objects may arrive in any order,
+ * and nothing that they say is refused: a pod is booked whether or not it fits.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "model/node.h"
+#include "model/quota.h"
+
+/* All zero is an empty ledger. */
+struct ledger {
+    struct map objects[KIND_COUNT]; /* By key. Finished pods are not kept. */
+    uint64_t listing[KIND_COUNT];   /* How many lists of each kind have begun. */
+    struct map shapes;
+    struct map quotas; /* Namespace to quota_books. */
+
+    VEC(struct node *) nodes; /* By slot. A slot is reused, but never freed. */
+    VEC(struct node *) spare_nodes;
+    struct map nodes_by_name;
+
+    uint64_t clock;              /* Advances with every change but to an unbooked pod. */
+    struct list nodes_by_change; /* The latest last. */
+};
+
+struct object *ledger_get(const struct ledger *ledger, enum kind kind, const char *key);
+struct pod *ledger_pod(const struct ledger *ledger, const char *uid);
+
+/*
+ * Takes over `object`, and returns false if it was no news. A new version of a pod ends its
+ * reservation: a bind carries the version that it was decided on, so that one can no longer land.
+ */
+bool ledger_put(struct ledger *ledger, struct object *object);
+
+/* Returns false if there was no such object. `key` may be the object's own. */
+bool ledger_remove(struct ledger *ledger, enum kind kind, const char *key);
+
+/* Books an unbound pod, until a new version of it arrives or the reservation is cancelled. */
+void ledger_reserve(struct ledger *ledger, struct pod *pod, struct node *node,
+                    struct grants grants);
+void ledger_cancel(struct ledger *ledger, struct pod *pod);
+
+/* To learn what vanished while nobody watched: begin, put all that is listed, ask for the rest. */
+void ledger_begin_list(struct ledger *ledger, enum kind kind);
+struct strings ledger_unlisted(const struct ledger *ledger, enum kind kind, struct arena *arena);
+
+/* Walks, latest first, the nodes that changed after the clock read `since`. Start with NULL. */
+struct node *ledger_next_changed(const struct ledger *ledger, const struct node *previous,
+                                 uint64_t since);
+
+void ledger_free(struct ledger *ledger);

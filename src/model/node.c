@@ -1,0 +1,161 @@
+#include "model/node.h"
+
+#include <string.h>
+
+#include "base/number.h"
+
+static struct account *find_account(const struct node *node, const char *resource)
+{
+    for (size_t i = 0; i < node->accounts.count; i++) {
+        if (strcmp(node->accounts.items[i].resource, resource) == 0)
+            return &node->accounts.items[i];
+    }
+    return NULL;
+}
+
+static struct account *open_account(struct node *node, const char *resource)
+{
+    struct account *account = find_account(node, resource);
+    if (account)
+        return account;
+    VEC_PUSH(&node->accounts, (struct account){.resource = mem_strdup(resource)});
+    return &node->accounts.items[node->accounts.count - 1];
+}
+
+int64_t node_free(const struct node *node, const char *resource)
+{
+    const struct account *account = find_account(node, resource);
+    return account ? account->allocatable - account->booked : 0;
+}
+
+struct share node_card_free(const struct node *node, size_t card)
+{
+    return share_subtract(node->spec->cards[card].capacity, node->booked[card]);
+}
+
+int64_t node_counted_cards(const struct node_spec *spec)
+{
+    if (spec->inventory != INVENTORY_NONE)
+        return 0;
+    return resources_get(spec->allocatable, spec->card_resource);
+}
+
+size_t node_find_card(const struct node_spec *spec, const char *id)
+{
+    size_t card = 0;
+    while (card < spec->card_count && strcmp(spec->cards[card].id, id) != 0)
+        card++;
+    return card;
+}
+
+static bool is_unrecorded(const struct pod *pod)
+{
+    return pod->shape->cards.count && !pod->holding.grants.count;
+}
+
+const struct pod *node_unrecorded_pod(const struct node *node)
+{
+    if (!node->unrecorded_pods || !node->spec || node->spec->inventory != INVENTORY_LISTED)
+        return NULL;
+    const struct pod *first = NULL;
+    LIST_FOR_EACH (link, &node->pods) {
+        const struct pod *pod = pod_on_node(link);
+        if (is_unrecorded(pod) && (!first || pod_compare_names(pod, first) < 0))
+            first = pod;
+    }
+    return first;
+}
+
+/* A charge to a card that the node no longer lists counts again when the card returns. */
+static void charge_cards(struct node *node, const struct pod *pod,
+                         struct share (*apply)(struct share, struct share))
+{
+    for (size_t i = 0; node->spec && i < pod->holding.charge_count; i++) {
+        const struct charge *charge = &pod->holding.charges[i];
+        size_t card = node_find_card(node->spec, charge->card_id);
+        if (card < node->spec->card_count)
+            node->booked[card] = apply(node->booked[card], charge->share);
+    }
+}
+
+static void charge(struct node *node, const struct pod *pod)
+{
+    struct resources requests = pod->shape->requests;
+    for (size_t i = 0; i < requests.count; i++) {
+        struct account *account = open_account(node, requests.items[i].name);
+        account->booked = add64(account->booked, requests.items[i].amount);
+    }
+    charge_cards(node, pod, share_add);
+    node->unrecorded_pods += is_unrecorded(pod);
+}
+
+/* Returns false if a sum had saturated, so that subtracting from it would drift. */
+static bool refund(struct node *node, const struct pod *pod)
+{
+    struct resources requests = pod->shape->requests;
+    for (size_t i = 0; i < requests.count; i++) {
+        struct account *account = open_account(node, requests.items[i].name);
+        if (account->booked == INT64_MAX)
+            return false;
+        account->booked -= requests.items[i].amount;
+        if (!account->booked && !account->allocatable) {
+            free(account->resource);
+            VEC_REMOVE(&node->accounts, (size_t)(account - node->accounts.items));
+        }
+    }
+    charge_cards(node, pod, share_subtract);
+    node->unrecorded_pods -= is_unrecorded(pod);
+    return true;
+}
+
+void node_clear_books(struct node *node)
+{
+    for (size_t i = 0; i < node->accounts.count; i++)
+        free(node->accounts.items[i].resource);
+    VEC_FREE(&node->accounts);
+    free(node->booked);
+    node->booked = NULL;
+    node->unrecorded_pods = 0;
+}
+
+void node_set_spec(struct node *node, const struct node_spec *spec)
+{
+    node_clear_books(node);
+    node->spec = spec;
+    if (spec) {
+        node->booked = mem_alloc(spec->card_count, sizeof *node->booked);
+        for (size_t i = 0; i < spec->allocatable.count; i++) {
+            const struct resource *resource = &spec->allocatable.items[i];
+            if (resource->amount)
+                open_account(node, resource->name)->allocatable = resource->amount;
+        }
+    }
+    LIST_FOR_EACH (link, &node->pods)
+        charge(node, pod_on_node(link));
+}
+
+void node_book(struct node *node, struct pod *pod)
+{
+    list_append(&node->pods, &pod->on_node);
+    charge(node, pod);
+}
+
+void node_unbook(struct node *node, struct pod *pod)
+{
+    list_remove(&pod->on_node);
+    if (!refund(node, pod))
+        node_set_spec(node, node->spec);
+}
+
+int node_compare_names(const void *a, const void *b)
+{
+    return strcmp((*(struct node *const *)a)->name, (*(struct node *const *)b)->name);
+}
+
+int pod_compare_names(const struct pod *a, const struct pod *b)
+{
+    int order = strcmp(a->object.ns, b->object.ns);
+    if (!order)
+        order = strcmp(a->object.name, b->object.name);
+    return order ? order : strcmp(a->object.key, b->object.key);
+}

@@ -1,0 +1,13 @@
+#include "model/object.h"
+
+#include "model/pod.h"
+
+void object_free(struct object *object)
+{
+    if (!object)
+        return;
+    if (object->kind == KIND_POD)
+        shape_release(as_pod(object)->shape);
+    struct arena arena = object->arena;
+    arena_free(&arena);
+}

@@ -1,0 +1,75 @@
+/*
+ * All that a pod asks of one node. Pods that ask the same share one shape, and with it the
+ * scheduler's verdict on every node. A shape never changes.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "model/card.h"
+#include "model/labels.h"
+#include "model/resources.h"
+#include "model/taint.h"
+
+/* Why a pod waits, at the coarsest. */
+enum wait_reason {
+    WAIT_FOR_NODE, /* More or other nodes would help. */
+    WAIT_FOR_QUOTA,
+    WAIT_INVALID,
+    WAIT_UNSUPPORTED,
+};
+
+enum policy {
+    POLICY_DEFAULT,
+    POLICY_BINPACK,
+    POLICY_SPREAD,
+};
+
+/* Which cards a pod accepts. An empty list is no constraint. */
+struct card_filter {
+    struct strings types, not_types; /* Parts of the type, in any case. */
+    struct strings ids, not_ids;
+    const char *modes; /* Contains the accepted modes; NULL for any. */
+    bool same_numa;    /* All cards of one container are on one NUMA node. */
+    bool unshared;     /* Only cards that nothing else uses now. */
+};
+
+/* Which of the accepted cards it prefers. */
+struct card_preference {
+    enum policy policy;
+    bool by_numa;    /* Higher NUMA nodes first. */
+    bool numa_first; /* That outranks the policy. */
+    bool by_links;
+    struct share weights; /* Of slots, memory and cores in a card's fullness. */
+};
+
+struct shape {
+    struct arena arena; /* Owns the shape itself and all that it points to. */
+    const char *key;    /* Equal keys mean equal shapes. */
+    size_t holders;
+    struct map *table; /* Where it is interned, or NULL. */
+
+    struct resources requests; /* Without zeros; sorted by name. */
+    struct selector node_labels;
+    const struct node_selector *node_affinity; /* NULL for none. */
+    struct tolerations tolerations;
+    enum policy node_policy;
+
+    size_t container_count;
+    struct card_requests cards;
+    struct card_filter card_filter;
+    struct card_preference card_preference;
+    int64_t card_count; /* The most cards that its containers ask for at one time. */
+
+    const char *refusal; /* Why no node will do, whatever the cluster holds; or NULL. */
+    enum wait_reason refusal_reason;
+    const char *warning; /* Something that its owner should hear, though it can run; or NULL. */
+};
+
+/* For a shape that is being made. The first refusal stands. */
+void shape_refuse(struct shape *shape, enum wait_reason reason, const char *message);
+
+struct shape *shape_hold(struct shape *shape);
+void shape_release(struct shape *shape); /* Accepts NULL. */
+
+/* Takes over the caller's hold on `shape` and returns a hold on the table's equal one. */
+struct shape *shape_intern(struct map *table, struct shape *shape);

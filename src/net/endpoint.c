@@ -1,0 +1,114 @@
+#include "net/endpoint.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/text.h"
+
+static const char *url_part(CURLU *url, CURLUPart part, struct arena *arena)
+{
+    char *text = NULL;
+    curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
+    const char *copy = arena_strdup(arena, text_or(text, ""));
+    curl_free(text);
+    return copy;
+}
+
+static bool is_loopback(const char *host)
+{
+    struct in_addr address;
+    if (inet_pton(AF_INET, host, &address) == 1)
+        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return text_equal(host, "localhost") || text_equal(host, "[::1]");
+}
+
+/* libcurl verifies the URL's host. So the URL gets the expected name, and a detour the address. */
+static void take_url(struct endpoint *endpoint, CURLU *url, struct arena *arena)
+{
+    const char *scheme = url_part(url, CURLUPART_SCHEME, arena);
+    const char *host = url_part(url, CURLUPART_HOST, arena);
+    const char *port = url_part(url, CURLUPART_PORT, arena);
+    const char *path = url_part(url, CURLUPART_PATH, arena);
+    const char *name = endpoint->settings.server_name;
+    endpoint->uses_tls = text_equal(scheme, "https");
+    endpoint->is_loopback = is_loopback(host);
+    if (name && endpoint->uses_tls) {
+        char *detour = text_printf("::%s:%s", host, port);
+        endpoint->connect_to = curl_slist_append(NULL, detour);
+        endpoint->host_header = text_printf("Host: %s:%s", host, port);
+        free(detour);
+        host = name;
+    }
+    int path_length = (int)strlen(path) - text_ends_with(path, "/");
+    endpoint->base_url = text_printf("%s://%s:%s%.*s", scheme, host, port, path_length, path);
+}
+
+bool endpoint_init(struct endpoint *endpoint, const struct endpoint_settings *settings,
+                   struct err *err)
+{
+    *endpoint = (struct endpoint){.settings = *settings};
+    struct arena arena = {0};
+    CURLU *url = curl_url();
+    bool ok = curl_url_set(url, CURLUPART_URL, settings->url, CURLU_DEFAULT_SCHEME) == CURLUE_OK &&
+              text_starts_with(url_part(url, CURLUPART_SCHEME, &arena), "http");
+    if (ok)
+        take_url(endpoint, url, &arena);
+    else
+        err_set(err, "server: %s is not an https URL", text_excerpt(settings->url).text);
+    curl_url_cleanup(url);
+    arena_free(&arena);
+    return ok;
+}
+
+void endpoint_free(struct endpoint *endpoint)
+{
+    free(endpoint->base_url);
+    free(endpoint->host_header);
+    curl_slist_free_all(endpoint->connect_to);
+}
+
+void curl_set_pem(CURL *easy, CURLoption option, const char *pem)
+{
+    if (!pem)
+        return;
+    struct curl_blob blob = {(void *)pem, strlen(pem), CURL_BLOB_COPY};
+    curl_easy_setopt(easy, option, &blob);
+}
+
+static void apply_tls(const struct endpoint *endpoint, CURL *easy)
+{
+    const struct endpoint_settings *settings = &endpoint->settings;
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L); /* Share the connection that is being made. */
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, endpoint->connect_to);
+    if (settings->unverified) {
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+    } else if (settings->ca_pem) {
+        /* The cluster's authority replaces the system's; it does not join them. */
+        curl_set_pem(easy, CURLOPT_CAINFO_BLOB, settings->ca_pem);
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+}
+
+void endpoint_apply(const struct endpoint *endpoint, const char *path, CURL *easy)
+{
+    char *url = text_printf("%s%s", endpoint->base_url, path);
+    curl_easy_setopt(easy, CURLOPT_URL, url);
+    free(url);
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    if (endpoint->uses_tls)
+        apply_tls(endpoint, easy);
+
+    /* As in kubectl: a configured proxy is always used, and the environment's not for loopback. */
+    if (endpoint->settings.proxy_url) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, endpoint->settings.proxy_url);
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    } else if (endpoint->is_loopback) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    }
+    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+}

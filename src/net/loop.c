@@ -1,0 +1,78 @@
+#include "net/loop.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <time.h>
+
+#include "base/check.h"
+#include "base/log.h"
+#include "base/number.h"
+
+#define US_PER_MS 1000
+#define NS_PER_MS 1000000
+
+static int64_t read_clock_ms(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND_MS + now.tv_nsec / NS_PER_MS;
+}
+
+int64_t loop_now_ms(void)
+{
+    return read_clock_ms(CLOCK_BOOTTIME);
+}
+
+int64_t loop_unix_ms(void)
+{
+    return read_clock_ms(CLOCK_REALTIME);
+}
+
+static void on_wake(evutil_socket_t signal_number, short what, void *context)
+{
+    (void)signal_number;
+    struct loop *loop = context;
+    loop->stop_requests += (what & EV_SIGNAL) != 0;
+}
+
+static void on_library_message(int severity, const char *message)
+{
+    log_write(severity >= EVENT_LOG_WARN ? LEVEL_WARN : LEVEL_DEBUG, "libevent: %s", message);
+}
+
+void loop_init(struct loop *loop)
+{
+    signal(SIGPIPE, SIG_IGN);
+    event_set_log_callback(on_library_message);
+    *loop = (struct loop){.base = event_base_new()};
+    CHECK(loop->base);
+    loop->timer = evtimer_new(loop->base, on_wake, loop);
+    loop->on_sigterm = evsignal_new(loop->base, SIGTERM, on_wake, loop);
+    loop->on_sigint = evsignal_new(loop->base, SIGINT, on_wake, loop);
+    evsignal_add(loop->on_sigterm, NULL);
+    evsignal_add(loop->on_sigint, NULL);
+}
+
+void loop_free(struct loop *loop)
+{
+    event_free(loop->timer);
+    event_free(loop->on_sigterm);
+    event_free(loop->on_sigint);
+    event_base_free(loop->base);
+}
+
+void loop_set_timer(struct event *timer, int64_t delay_ms)
+{
+    struct timeval delay = {delay_ms / SECOND_MS, delay_ms % SECOND_MS * US_PER_MS};
+    evtimer_add(timer, &delay);
+}
+
+void loop_wait(struct loop *loop, int64_t deadline_ms)
+{
+    int64_t now_ms = loop_now_ms();
+    if (deadline_ms == NEVER)
+        evtimer_del(loop->timer);
+    else
+        loop_set_timer(loop->timer, deadline_ms > now_ms ? deadline_ms - now_ms : 0);
+    event_base_loop(loop->base, EVLOOP_ONCE);
+}

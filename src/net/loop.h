@@ -1,0 +1,23 @@
+/* The process's one event loop, its clocks and its stop signals. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct loop {
+    struct event_base *base;
+    struct event *timer, *on_sigterm, *on_sigint;
+    int stop_requests; /* How many stop signals have come. */
+};
+
+void loop_init(struct loop *loop);
+void loop_free(struct loop *loop);
+
+/* Runs the callbacks that are due, sleeping until there is one or until `deadline_ms`. */
+void loop_wait(struct loop *loop, int64_t deadline_ms);
+
+void loop_set_timer(struct event *timer, int64_t delay_ms);
+
+/* Never goes back, and keeps running while the process or the machine is suspended. */
+int64_t loop_now_ms(void);
+int64_t loop_unix_ms(void);

@@ -1,0 +1,70 @@
+#include "sched/admission.h"
+
+#include <inttypes.h>
+
+static bool refuse(struct explanation *why, enum wait_reason reason, const char *message)
+{
+    if (why) {
+        why->reason = reason;
+        explanation_add(why, "%s", message);
+    }
+    return false;
+}
+
+/* What the pod is charged at the least, on whichever cards. A percentage is 1 MiB or more. */
+static struct share least_charge(const struct shape *shape)
+{
+    struct peak peak = {0};
+    for (size_t i = 0; i < shape->cards.count; i++) {
+        const struct card_request *request = &shape->cards.items[i];
+        struct share share = {.memory_mib = request->count * request->memory_mib,
+                              .cores = request->count * request->cores};
+        peak_add(&peak, request->role, share);
+    }
+    return peak.most;
+}
+
+static bool over_quota(struct explanation *why, const char *ns, const char *unit, int64_t wanted,
+                       int64_t limit, int64_t booked)
+{
+    if (!why)
+        return false;
+    why->reason = WAIT_FOR_QUOTA;
+    explanation_add(why, "namespace %s has a quota of %" PRId64 " %s, too little for ", ns, limit,
+                    unit);
+    if (wanted)
+        explanation_add(why, "%" PRId64 " more", wanted);
+    else
+        explanation_add(why, "any more");
+    char *figures = text_printf("%" PRId64 " in use", booked);
+    explanation_add_figures(why, figures);
+    free(figures);
+    return false;
+}
+
+static bool within_quota(const struct quota_books *books, const struct shape *shape,
+                         struct explanation *why)
+{
+    struct share wanted = least_charge(shape);
+    struct share limit = quota_limit(books);
+    struct share room = quota_room(books);
+    /* Every card comes with some memory. Cores may go unreserved, but not past a quota of 0. */
+    if (wanted.memory_mib > room.memory_mib || room.memory_mib == 0)
+        return over_quota(why, books->ns, "MiB of GPU memory", wanted.memory_mib, limit.memory_mib,
+                          books->booked.memory_mib);
+    if (wanted.cores > room.cores || limit.cores == 0)
+        return over_quota(why, books->ns, "GPU cores", wanted.cores, limit.cores,
+                          books->booked.cores);
+    return true;
+}
+
+bool admit(const struct ledger *ledger, const struct pod *pod, struct explanation *why)
+{
+    const struct shape *shape = pod->shape;
+    if (pod->object.fault)
+        return refuse(why, WAIT_INVALID, pod->object.fault);
+    if (shape->refusal)
+        return refuse(why, shape->refusal_reason, shape->refusal);
+    const struct quota_books *books = map_get(&ledger->quotas, pod->object.ns);
+    return !books || !shape->cards.count || within_quota(books, shape, why);
+}

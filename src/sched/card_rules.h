@@ -1,0 +1,29 @@
+/* Which of a node's cards could serve one container, the pod's other containers aside. */
+#pragma once
+
+#include "sched/miss.h"
+
+typedef uint64_t card_set; /* Bit i stands for the node's card i. */
+
+static inline bool set_has(uint64_t set, size_t member)
+{
+    return set >> member & 1;
+}
+
+static inline uint64_t set_of(size_t member)
+{
+    return UINT64_C(1) << member;
+}
+
+static inline int64_t set_size(uint64_t set)
+{
+    return __builtin_popcountll(set);
+}
+
+/* Whether the request may share the card with no other container. */
+bool card_wanted_alone(const struct shape *shape, const struct card_request *request,
+                       const struct card *card);
+
+/* Fails if there are fewer such cards than the request needs. */
+bool card_candidates(const struct shape *shape, const struct card_request *request,
+                     const struct node *node, card_set *candidates, struct miss *miss);

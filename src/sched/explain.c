@@ -1,0 +1,130 @@
+#include "sched/explain.h"
+
+#include <string.h>
+
+#include "base/number.h"
+#include "sched/admission.h"
+#include "sched/node_fit.h"
+
+#define GROUPS_SHOWN_MAX 8
+
+/* The nodes whose misses read the same. */
+struct group {
+    const char *phrase;
+    size_t nodes;
+    struct miss nearest;
+    const struct node *nearest_node;
+};
+
+struct tally {
+    struct arena arena;
+    struct map by_phrase;
+    VEC(struct group *) groups;
+    struct buf phrase;
+    size_t nodes;
+    bool hit_quota;
+};
+
+static bool is_nearer(const struct miss *miss, const struct node *node, const struct group *group)
+{
+    if (miss->nearest != group->nearest.nearest)
+        return miss->nearest > group->nearest.nearest;
+    return strcmp(node->name, group->nearest_node->name) < 0;
+}
+
+static void count_miss(struct tally *tally, const struct miss *miss, const struct node *node)
+{
+    buf_truncate(&tally->phrase, 0);
+    miss_describe(miss, &tally->phrase);
+    struct group *group = map_get(&tally->by_phrase, buf_text(&tally->phrase));
+    if (!group) {
+        group = arena_alloc(&tally->arena, 1, sizeof *group);
+        group->phrase = arena_strdup(&tally->arena, buf_text(&tally->phrase));
+        map_put(&tally->by_phrase, group->phrase, group);
+        VEC_PUSH(&tally->groups, group);
+    }
+    if (!group->nodes++ || is_nearer(miss, node, group)) {
+        group->nearest = *miss;
+        group->nearest_node = node;
+    }
+    tally->hit_quota |= miss->cause == CAUSE_QUOTA;
+}
+
+static void judge_nodes(struct tally *tally, const struct ledger *ledger, const struct pod *pod)
+{
+    struct share quota = quota_room(map_get(&ledger->quotas, pod->object.ns));
+    struct effort effort = FULL_EFFORT;
+    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
+        const struct node *node = ledger->nodes.items[slot];
+        if (!node->spec)
+            continue;
+        struct card_choice choice;
+        struct miss miss;
+        /* It can fit here only if the attempt to place it ran out of effort first. */
+        if (node_fits(pod->shape, node, quota, &effort, &choice, &miss))
+            miss = (struct miss){.cause = CAUSE_SEARCH_TOO_LONG};
+        count_miss(tally, &miss, node);
+        tally->nodes++;
+    }
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct group *a = *(struct group *const *)left;
+    const struct group *b = *(struct group *const *)right;
+    if (a->nodes != b->nodes)
+        return a->nodes > b->nodes ? -1 : 1;
+    return strcmp(a->phrase, b->phrase);
+}
+
+/* Every phrase starts with one of these verbs. */
+static void add_counted(struct explanation *explanation, size_t nodes, const char *phrase)
+{
+    static const struct {
+        const char *plural, *singular;
+    } verbs[] = {{"have ", "has "}, {"are ", "is "}, {"do ", "does "}};
+    for (size_t i = 0; nodes == 1 && i < COUNT_OF(verbs); i++) {
+        if (text_starts_with(phrase, verbs[i].plural)) {
+            explanation_add(explanation, "1 %s%s", verbs[i].singular,
+                            phrase + strlen(verbs[i].plural));
+            return;
+        }
+    }
+    explanation_add(explanation, "%zu %s", nodes, phrase);
+}
+
+static void put_into_words(struct tally *tally, struct explanation *explanation)
+{
+    explanation->reason = tally->hit_quota ? WAIT_FOR_QUOTA : WAIT_FOR_NODE;
+    explanation_add(explanation, "0/%zu nodes: %s", tally->nodes,
+                    tally->nodes ? "" : "the cluster has none");
+    VEC_SORT(&tally->groups, largest_first);
+    size_t untold = tally->nodes;
+    for (size_t i = 0; i < tally->groups.count && i < GROUPS_SHOWN_MAX; i++) {
+        const struct group *group = tally->groups.items[i];
+        untold -= group->nodes;
+        add_counted(explanation, group->nodes, group->phrase);
+        buf_truncate(&tally->phrase, 0);
+        miss_describe_nearest(&group->nearest, group->nearest_node, &tally->phrase);
+        explanation_add_figures(explanation, buf_text(&tally->phrase));
+        if (untold)
+            explanation_add(explanation, ", ");
+    }
+    if (untold)
+        add_counted(explanation, untold, "have other reasons");
+}
+
+struct explanation explain(const struct ledger *ledger, const struct pod *pod)
+{
+    struct explanation explanation = {0};
+    if (!admit(ledger, pod, &explanation))
+        return explanation;
+    struct tally tally = {0};
+    judge_nodes(&tally, ledger, pod);
+    put_into_words(&tally, &explanation);
+    arena_free(&tally.arena);
+    map_free(&tally.by_phrase);
+    VEC_FREE(&tally.groups);
+    buf_free(&tally.phrase);
+    return explanation;
+}

@@ -1,0 +1,8 @@
+/* Judges every node for a pod that fits nowhere, and counts the reasons. */
+#pragma once
+
+#include "model/ledger.h"
+#include "sched/explanation.h"
+
+/* The result depends on the ledger alone, so a restart rewrites nothing. Free its message. */
+struct explanation explain(const struct ledger *ledger, const struct pod *pod);

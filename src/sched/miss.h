@@ -1,0 +1,58 @@
+/* Why one node will not do for one pod, as data and in words. */
+#pragma once
+
+#include "base/buf.h"
+#include "model/node.h"
+
+enum cause {
+    CAUSE_MALFORMED_NODE,
+    CAUSE_TAINT,
+    CAUSE_NODE_SELECTOR,
+    CAUSE_NODE_AFFINITY,
+    CAUSE_RESOURCE,
+
+    CAUSE_NO_CARDS,
+    CAUSE_NO_INVENTORY,
+    CAUSE_UNREADABLE_INVENTORY,
+    CAUSE_UNREADABLE_RECORD,
+
+    /* The tests of one card for one container, in the order in which they are made. */
+    CAUSE_CARD_COUNT,
+    CAUSE_CARD_HEALTH,
+    CAUSE_CARD_CORDON,
+    CAUSE_CARD_MODE,
+    CAUSE_CARD_TYPE,
+    CAUSE_CARD_ID,
+    CAUSE_CARD_MEMORY,
+    CAUSE_CARD_CORES,
+    CAUSE_CARD_SLOTS,
+    CAUSE_CARD_IN_USE,
+    CAUSE_CARD_NUMA,
+
+    CAUSE_CARDS_TOGETHER,
+    CAUSE_SEARCH_TOO_LONG,
+    CAUSE_QUOTA,
+    CAUSE_NONE,
+};
+
+/* Its pointers are borrowed from the node and the pod. */
+struct miss {
+    enum cause cause;
+    const struct taint *taint;
+    const struct resource *resource;
+    const struct card_request *request;
+    int64_t nearest; /* How much of what was wanted the node does have. */
+};
+
+/* Returns false, so that a test can fail in one statement. */
+static inline bool missed(struct miss *miss, struct miss why)
+{
+    *miss = why;
+    return false;
+}
+
+/* Appends what several nodes with this miss have in common: "have no card with 8 MiB free". */
+void miss_describe(const struct miss *miss, struct buf *out);
+
+/* Appends the figure or the example for the nearest of them, if there is one: "largest 6". */
+void miss_describe_nearest(const struct miss *miss, const struct node *node, struct buf *out);

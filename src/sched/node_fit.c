@@ -1,0 +1,89 @@
+#include "sched/node_fit.h"
+
+static bool fail(struct miss *miss, enum cause cause)
+{
+    return missed(miss, (struct miss){.cause = cause});
+}
+
+static bool node_is_eligible(const struct shape *shape, const struct node_spec *spec,
+                             struct miss *miss)
+{
+    if (spec->object.fault)
+        return fail(miss, CAUSE_MALFORMED_NODE);
+    if (!selector_matches(shape->node_labels, spec->labels))
+        return fail(miss, CAUSE_NODE_SELECTOR);
+    if (!node_selector_matches(shape->node_affinity, spec->object.name, spec->labels))
+        return fail(miss, CAUSE_NODE_AFFINITY);
+    const struct taint *taint = taints_find_barrier(spec->taints, shape->tolerations);
+    return !taint || missed(miss, (struct miss){CAUSE_TAINT, .taint = taint});
+}
+
+static bool resources_fit(const struct shape *shape, const struct node *node, struct miss *miss)
+{
+    for (size_t i = 0; i < shape->requests.count; i++) {
+        const struct resource *request = &shape->requests.items[i];
+        int64_t left = node_free(node, request->name);
+        if (request->amount > left)
+            return missed(miss,
+                          (struct miss){CAUSE_RESOURCE, .resource = request, .nearest = left});
+    }
+    return true;
+}
+
+/* Where cards are only counted the kubelet picks them, so nothing about them can be promised. */
+static bool needs_inventory(const struct shape *shape)
+{
+    const struct card_filter *filter = &shape->card_filter;
+    for (size_t i = 0; i < shape->cards.count; i++) {
+        const struct card_request *request = &shape->cards.items[i];
+        if (!card_request_is_whole(request) || (filter->same_numa && request->count > 1))
+            return true;
+    }
+    return filter->types.count || filter->not_types.count || filter->ids.count ||
+           filter->not_ids.count || filter->modes;
+}
+
+static bool counted_cards_fit(const struct shape *shape, const struct node *node,
+                              struct share quota, struct miss *miss)
+{
+    const char *resource = node->spec->card_resource;
+    if (!node_counted_cards(node->spec) && !node_free(node, resource))
+        return fail(miss, CAUSE_NO_CARDS);
+    if (needs_inventory(shape))
+        return fail(miss, CAUSE_NO_INVENTORY);
+    bool within_quota = quota.memory_mib > 0 && quota.cores >= shape->card_count * WHOLE_PERCENT;
+    return within_quota || fail(miss, CAUSE_QUOTA);
+}
+
+static bool cards_fit(const struct shape *shape, const struct node *node, struct share quota,
+                      struct effort *effort, struct card_choice *choice, struct miss *miss)
+{
+    for (size_t i = 0; i < shape->cards.count; i++)
+        choice->cards[i] = 0;
+    if (!shape->cards.count)
+        return true;
+    if (node->spec->inventory == INVENTORY_NONE)
+        return counted_cards_fit(shape, node, quota, miss);
+    if (node->spec->inventory == INVENTORY_UNREADABLE)
+        return fail(miss, CAUSE_UNREADABLE_INVENTORY);
+    if (node->unrecorded_pods)
+        return fail(miss, CAUSE_UNREADABLE_RECORD);
+    return card_search(shape, node, quota, effort, choice, miss);
+}
+
+bool node_fits(const struct shape *shape, const struct node *node, struct share quota,
+               struct effort *effort, struct card_choice *choice, struct miss *miss)
+{
+    /* Cards come before other resources because their misses tell a pod's owner more. */
+    return node_is_eligible(shape, node->spec, miss) &&
+           cards_fit(shape, node, quota, effort, choice, miss) && resources_fit(shape, node, miss);
+}
+
+bool node_could_fit(const struct shape *shape, const struct node *node, struct effort *effort)
+{
+    struct card_choice choice;
+    struct miss miss;
+    return node->spec && node_is_eligible(shape, node->spec, &miss) &&
+           resources_fit(shape, node, &miss) &&
+           cards_fit(shape, node, NO_QUOTA, effort, &choice, &miss);
+}

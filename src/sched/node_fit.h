@@ -1,0 +1,14 @@
+/* The hard rules that depend on nothing but a pod's shape and one node. */
+#pragma once
+
+#include "model/quota.h"
+#include "sched/card_search.h"
+
+#define NO_QUOTA ((struct share){UNLIMITED, UNLIMITED, UNLIMITED})
+
+/* The node must exist. Without a listed inventory, `choice` is left with no cards. */
+bool node_fits(const struct shape *shape, const struct node *node, struct share quota,
+               struct effort *effort, struct card_choice *choice, struct miss *miss);
+
+/* The same with no quota, for a caller that wants only the answer. Accepts a missing node. */
+bool node_could_fit(const struct shape *shape, const struct node *node, struct effort *effort);

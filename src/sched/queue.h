@@ -1,0 +1,83 @@
+/*
+ * The pods that wait for a node, highest priority first, then oldest first.
+ *
+ * Pods that would all get the same answer stand in one line. When the first of a line fits
+ * nowhere the whole line is blocked, and costs nothing more until the cluster changes.
+ */
+#pragma once
+
+#include "base/heap.h"
+#include "model/pod.h"
+#include "sched/explanation.h"
+
+/* One of our unbound pods, through all its versions. */
+struct waiter {
+    char *uid;
+    struct pod *pod;              /* The latest version. */
+    int64_t priority, created_ms; /* Copies, which outlive a version that is being replaced. */
+    uint64_t arrival;             /* Breaks ties between pods made in the same second. */
+    struct line *line;            /* NULL while it is reserved or rests. */
+    struct heap_link in_line;
+
+    int failed_binds;
+    int64_t rest_until_ms; /* After a failed bind. */
+    struct heap_link resting;
+
+    /* Kept by reports.h. */
+    struct link to_report;
+    uint64_t sent_message; /* Hash of the message last sent, whichever version it went to. */
+    bool sent_to_this_version;
+};
+
+struct line {
+    char *key;
+    struct heap waiters; /* Never empty. */
+    struct heap_link ready;
+    struct link blocked;
+    uint64_t no_node_as_of; /* When, on the ledger's clock, no node fitted its shape; or 0. */
+
+    /* Kept by reports.h. */
+    struct explanation explanation;
+    bool explained;
+    uint64_t explained_as_of;          /* The ledger's clock. */
+    int64_t explained_ms, reworded_ms; /* When it was last worked out, and last changed. */
+    int64_t explain_at_ms;
+    struct heap_link to_explain;
+};
+
+struct queue {
+    struct map waiters; /* By UID. */
+    struct map lines;   /* By key. */
+    struct heap ready;  /* Lines, by their first waiters. */
+    struct list blocked;
+    struct heap resting;    /* Waiters, by the end of their rest. */
+    struct heap to_explain; /* Lines, by explain_at_ms. */
+    struct list entered;    /* Waiters whose status may not say what their line does. */
+    uint64_t arrivals;
+};
+
+void queue_init(struct queue *queue);
+void queue_free(struct queue *queue);
+
+/* Puts a pod, or a new version of one, in its line, or to rest if its time has not come. */
+void queue_put(struct queue *queue, struct pod *pod, int64_t now_ms);
+void queue_remove(struct queue *queue, const char *uid);
+
+/* Takes a waiter out of its line for as long as it is reserved. */
+void queue_leave(struct queue *queue, struct waiter *waiter);
+
+/* The waiter to try next, or NULL. */
+struct waiter *queue_first(struct queue *queue, int64_t now_ms);
+
+/* Every waiter, the reserved ones too, in an order that does not depend on hashing. */
+struct waiter **queue_by_arrival(const struct queue *queue, struct arena *arena, size_t *count);
+
+size_t queue_reserved(const struct queue *queue);
+
+struct waiter *line_first(const struct line *line);
+struct waiter *line_waiter(const struct line *line, size_t index); /* In no particular order. */
+void queue_block(struct queue *queue, struct line *line);
+void queue_unblock_all(struct queue *queue);
+
+/* When the next rest ends, or NEVER. */
+int64_t queue_deadline(const struct queue *queue);

@@ -1,0 +1,172 @@
+#include "sched/reports.h"
+
+#include "base/number.h"
+#include "model/trouble.h"
+#include "sched/explain.h"
+
+/* An explanation judges every node, so a line gets one a second, or fewer if lines are many. */
+#define EXPLAIN_PAUSE_MS SECOND_MS
+#define EXPLAIN_PAUSE_PER_LINE_MS 10
+
+/* Rewording costs two writes a pod. This holds all waiting pods to 100 rewordings a second. */
+#define REWORD_PAUSE_PER_WAITER_MS 10
+#define FIGURES_PAUSE_MS (30 * SECOND_MS)
+
+static void explain_by(struct queue *queue, struct line *line, int64_t at_ms)
+{
+    if (line->to_explain.place && line->explain_at_ms <= at_ms)
+        return;
+    line->explain_at_ms = at_ms;
+    heap_put(&queue->to_explain, &line->to_explain);
+}
+
+void reports_line_blocked(struct queue *queue, struct line *line)
+{
+    int64_t pause_ms =
+        max64(EXPLAIN_PAUSE_MS, (int64_t)queue->lines.count * EXPLAIN_PAUSE_PER_LINE_MS);
+    explain_by(queue, line, line->explained ? line->explained_ms + pause_ms : INT64_MIN);
+}
+
+static bool shows_its_reason(const struct waiter *waiter)
+{
+    const struct explanation *explanation = &waiter->line->explanation;
+    return text_equal(waiter->pod->shown_message, buf_text(&explanation->message)) &&
+           text_equal(waiter->pod->shown_reason, wait_reason_name(explanation->reason));
+}
+
+/* When the line may change over to the `fresh` explanation. */
+static int64_t reword_time(const struct queue *queue, const struct line *line,
+                           const struct explanation *fresh)
+{
+    if (!line->explained)
+        return INT64_MIN;
+    int64_t pause_ms = (int64_t)queue->waiters.count * REWORD_PAUSE_PER_WAITER_MS;
+    if (fresh->gist == line->explanation.gist)
+        pause_ms = max64(pause_ms, FIGURES_PAUSE_MS);
+    return line->reworded_ms + pause_ms;
+}
+
+static void update_explanation(struct queue *queue, const struct ledger *ledger, struct line *line,
+                               int64_t now_ms)
+{
+    struct explanation fresh = explain(ledger, line_first(line)->pod);
+    int64_t reword_ms = reword_time(queue, line, &fresh);
+    if (text_equal(buf_text(&fresh.message), buf_text(&line->explanation.message))) {
+        buf_free(&fresh.message);
+    } else if (reword_ms > now_ms) {
+        buf_free(&fresh.message);
+        explain_by(queue, line, reword_ms);
+    } else {
+        buf_free(&line->explanation.message);
+        line->explanation = fresh;
+        line->reworded_ms = now_ms;
+    }
+    line->explained = true;
+    line->explained_ms = now_ms;
+    line->explained_as_of = ledger->clock;
+}
+
+static void explain_first_line(struct reports *reports, struct queue *queue,
+                               const struct ledger *ledger, int64_t now_ms)
+{
+    struct line *line = CONTAINER_OF(heap_first(&queue->to_explain), struct line, to_explain);
+    heap_remove(&queue->to_explain, &line->to_explain);
+    if (!line->blocked.list)
+        return; /* It is about to be tried, and comes back here if that fails. */
+    update_explanation(queue, ledger, line, now_ms);
+    for (size_t i = 0; i < line->waiters.links.count; i++) {
+        struct waiter *waiter = line_waiter(line, i);
+        if (waiter->to_report.list != &reports->to_send && !shows_its_reason(waiter))
+            list_append(&reports->to_send, &waiter->to_report);
+    }
+}
+
+/* A newcomer must not be told what was true before the cluster last changed. */
+static void check_newcomer(struct reports *reports, struct queue *queue,
+                           const struct ledger *ledger, struct waiter *waiter)
+{
+    struct line *line = waiter->line;
+    if (!line->blocked.list || shows_its_reason(waiter))
+        return;
+    if (line->explained && line->explained_as_of == ledger->clock)
+        list_append(&reports->to_send, &waiter->to_report);
+    else
+        reports_line_blocked(queue, line);
+}
+
+static void report_wait(struct waiter *waiter, struct intent *intent)
+{
+    const struct explanation *explanation = &waiter->line->explanation;
+    uint64_t message = text_hash(0, buf_text(&explanation->message));
+    bool repeated = message == waiter->sent_message;
+    if (shows_its_reason(waiter) || (repeated && waiter->sent_to_this_version))
+        return;
+    waiter->sent_message = message;
+    waiter->sent_to_this_version = true;
+    *intent = (struct intent){INTENT_REPORT_WAIT, waiter->pod,
+                              .reason = wait_reason_name(explanation->reason),
+                              .message = buf_text(&explanation->message), .repeated = repeated};
+}
+
+static void report_node(struct reports *reports, const struct node *node, struct intent *intent)
+{
+    while (reports->told_by_slot.count <= node->slot)
+        VEC_PUSH(&reports->told_by_slot, 0);
+    buf_truncate(&reports->trouble, 0);
+    trouble_describe(node, &reports->trouble);
+    const char *message = buf_text(&reports->trouble);
+    uint64_t hash = *message ? text_hash(text_hash(0, node->name), message) : 0;
+    if (node->spec && hash != reports->told_by_slot.items[node->slot])
+        *intent = (struct intent){INTENT_REPORT_NODE, .node = node, .message = message};
+    reports->told_by_slot.items[node->slot] = hash;
+}
+
+static bool next_changed_slot(struct reports *reports, const struct ledger *ledger, size_t *slot)
+{
+    if (!reports->changed_slots.count) {
+        const struct node *node = NULL;
+        while ((node = ledger_next_changed(ledger, node, reports->nodes_as_of)))
+            VEC_PUSH(&reports->changed_slots, node->slot);
+        reports->nodes_as_of = ledger->clock;
+    }
+    if (!reports->changed_slots.count)
+        return false;
+    *slot = reports->changed_slots.items[--reports->changed_slots.count];
+    return true;
+}
+
+static struct waiter *pop_waiter(struct list *list)
+{
+    return CONTAINER_OF(list_pop(list), struct waiter, to_report);
+}
+
+bool reports_step(struct reports *reports, struct queue *queue, const struct ledger *ledger,
+                  int64_t now_ms, struct intent *intent)
+{
+    size_t slot;
+    *intent = (struct intent){0};
+    if (queue->entered.count)
+        check_newcomer(reports, queue, ledger, pop_waiter(&queue->entered));
+    else if (next_changed_slot(reports, ledger, &slot))
+        report_node(reports, ledger->nodes.items[slot], intent);
+    else if (reports->to_send.count)
+        report_wait(pop_waiter(&reports->to_send), intent);
+    else if (reports_deadline(queue) <= now_ms)
+        explain_first_line(reports, queue, ledger, now_ms);
+    else
+        return false;
+    return true;
+}
+
+int64_t reports_deadline(const struct queue *queue)
+{
+    struct heap_link *first = heap_first(&queue->to_explain);
+    return first ? CONTAINER_OF(first, struct line, to_explain)->explain_at_ms : NEVER;
+}
+
+void reports_free(struct reports *reports)
+{
+    VEC_FREE(&reports->changed_slots);
+    VEC_FREE(&reports->told_by_slot);
+    buf_free(&reports->trouble);
+}

@@ -1,0 +1,33 @@
+/*
+ * Decides when a waiting pod or a troubled node is told so.
+ *
+ * A pod's status is compared with what its line would say, and written only if they differ. On
+ * a busy cluster the counts move all the time, so rewording is paced.
+ */
+#pragma once
+
+#include "model/ledger.h"
+#include "sched/intent.h"
+#include "sched/queue.h"
+
+/* All zero is ready for use. */
+struct reports {
+    struct list to_send; /* Waiters. */
+
+    uint64_t nodes_as_of;       /* The ledger's clock when nodes were last looked over. */
+    VEC(size_t) changed_slots;  /* Nodes still to look at. */
+    VEC(uint64_t) told_by_slot; /* Hash of each node's last message; 0 for none. */
+    struct buf trouble;
+};
+
+/* Call when a line is blocked, so that its explanation is checked soon. */
+void reports_line_blocked(struct queue *queue, struct line *line);
+
+/* Takes one bounded step, which may yield an intent. Returns false when there is none to take. */
+bool reports_step(struct reports *reports, struct queue *queue, const struct ledger *ledger,
+                  int64_t now_ms, struct intent *intent);
+
+/* When a step will next be due with no other news, or NEVER. */
+int64_t reports_deadline(const struct queue *queue);
+
+void reports_free(struct reports *reports);

@@ -1,0 +1,54 @@
+/*
+ * The scheduler's deciding core. Objects and the time go in, intents come out. It opens no
+ * socket and reads no clock, so the daemon, `allot simulate` and the tests run the same code.
+ *
+ * Intents are pulled, one bounded step at a time. The caller stops when it has no room for more
+ * writes or must attend to its lease, and so no decision goes stale in a queue.
+ */
+#pragma once
+
+#include "model/ledger.h"
+#include "sched/intent.h"
+#include "sched/place.h"
+#include "sched/queue.h"
+#include "sched/reports.h"
+
+/* Others may read the ledger and the queue, and change them only through the calls below. */
+struct sched {
+    struct strings scheduler_names; /* Borrowed. With none, every unbound pod is ours. */
+    struct ledger ledger;
+    struct queue queue;
+    struct placer placer;
+    struct reports reports;
+    bool has_news; /* Something changed that may help a blocked line. */
+};
+
+void sched_init(struct sched *sched, struct strings scheduler_names);
+void sched_free(struct sched *sched);
+
+void sched_put(struct sched *sched, struct object *object, int64_t now_ms); /* Takes it over. */
+void sched_remove(struct sched *sched, enum kind kind, const char *key);
+
+/* Between these, put every object of the kind. Those that were not put are removed. */
+void sched_begin_list(struct sched *sched, enum kind kind);
+void sched_end_list(struct sched *sched, enum kind kind);
+
+/* Each takes one step, which may yield an intent, and returns false if there was none to take. */
+bool sched_place_step(struct sched *sched, int64_t now_ms, struct intent *intent);
+bool sched_report_step(struct sched *sched, int64_t now_ms, struct intent *intent);
+
+/* When each kind of step will next be due with no other news, or NEVER. */
+int64_t sched_place_deadline(const struct sched *sched);
+int64_t sched_report_deadline(const struct sched *sched);
+
+/*
+ * Makes the pod rest before its next try. Its reservation stays until a new version of it
+ * arrives, for an error does not prove that the bind will never land.
+ */
+void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int64_t now_ms);
+
+/* Drops every reservation and unsent report. Whoever leads next must fence the binds in flight. */
+void sched_abandon(struct sched *sched, int64_t now_ms);
+
+/* Whether an unbound pod names one of our schedulers. */
+bool sched_owns(const struct sched *sched, const struct pod *pod);

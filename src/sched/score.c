@@ -1,0 +1,53 @@
+#include "sched/score.h"
+
+#include "base/number.h"
+#include "sched/card_order.h"
+
+static int64_t resource_fullness(const struct node *node, const char *resource, int64_t more)
+{
+    int64_t allocatable = resources_get(node->spec->allocatable, resource);
+    int64_t left = node_free(node, resource);
+    if (left <= more)
+        return FULL;
+    return FULL - (int64_t)((double)FULL * (double)(left - more) / (double)allocatable);
+}
+
+static int64_t card_fullness(const struct node *node)
+{
+    if (node->spec->inventory == INVENTORY_NONE)
+        return resource_fullness(node, node->spec->card_resource, 0);
+    struct share used = {0};
+    struct share capacity = {0};
+    for (size_t i = 0; i < node->spec->card_count; i++) {
+        used = share_add(used, node->booked[i]);
+        capacity = share_add(capacity, node->spec->cards[i].capacity);
+    }
+    return share_fullness(used, capacity, (struct share){1, 1, 1});
+}
+
+/* Packing leaves whole nodes free for the pods that need many cards. */
+static int64_t score_with_cards(const struct shape *shape, const struct node *node)
+{
+    int64_t fullness = card_fullness(node);
+    return shape->node_policy == POLICY_SPREAD ? FULL - fullness : fullness;
+}
+
+/* Other pods spread, as under kube-scheduler, and do not strand cards by using up their CPUs. */
+static int64_t score_without_cards(const struct shape *shape, const struct node *node)
+{
+    static const char *const weighed[] = {RESOURCE_CPU, RESOURCE_MEMORY, RESOURCE_PODS};
+    int64_t fullness = 0;
+    for (size_t i = 0; i < COUNT_OF(weighed); i++)
+        fullness += resource_fullness(node, weighed[i], resources_get(shape->requests, weighed[i]));
+    fullness /= (int64_t)COUNT_OF(weighed);
+
+    bool has_cards = node->spec->inventory != INVENTORY_NONE || node_counted_cards(node->spec);
+    return (shape->node_policy == POLICY_BINPACK ? fullness : FULL - fullness) +
+           (has_cards ? 0 : FULL + 1);
+}
+
+int32_t score_node(const struct shape *shape, const struct node *node)
+{
+    return (int32_t)(shape->cards.count ? score_with_cards(shape, node)
+                                        : score_without_cards(shape, node));
+}

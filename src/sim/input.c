@@ -1,0 +1,149 @@
+#include "sim/input.h"
+
+#include "base/err.h"
+
+/* Every cluster has these two classes. */
+#define CLUSTER_CRITICAL_PRIORITY 2000000000
+#define NODE_CRITICAL_PRIORITY 2000001000
+
+/* Returns the printable message, or NULL if it was said before. */
+static const char *note(struct input *input, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+static const char *note(struct input *input, const char *format, va_list arguments)
+{
+    struct buf text = {0};
+    struct buf printable = {0};
+    buf_vprintf(&text, format, arguments);
+    buf_append_printable(&printable, buf_text(&text));
+    char *message = NULL;
+    if (!map_get(&input->noted, buf_text(&printable))) {
+        message = arena_strdup(&input->arena, buf_text(&printable));
+        map_put(&input->noted, message, message);
+    }
+    buf_free(&text);
+    buf_free(&printable);
+    return message;
+}
+
+void input_error(struct input *input, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = note(input, format, arguments);
+    va_end(arguments);
+    if (message)
+        VEC_PUSH(&input->errors, message);
+}
+
+void input_warn(struct input *input, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = note(input, format, arguments);
+    va_end(arguments);
+    if (message)
+        VEC_PUSH(&input->warnings, message);
+}
+
+/* The number that a map holds for `key`, made as 0 if there is none. */
+static int64_t *number_at(struct input *input, struct map *map, const char *key)
+{
+    int64_t *number = map_get(map, key);
+    if (!number) {
+        number = arena_alloc(&input->arena, 1, sizeof *number);
+        map_put(map, arena_strdup(&input->arena, key), number);
+    }
+    return number;
+}
+
+void input_add_object(struct input *input, struct object *object)
+{
+    VEC_PUSH(&input->objects, object);
+}
+
+void input_add_pod(struct input *input, struct input_pod pod)
+{
+    const struct object *object = &pod.pod->object;
+    pod.pod->shape = shape_intern(&input->shapes, pod.pod->shape);
+    const int64_t *place = map_get(&input->pod_places, object->key);
+    if (!place) {
+        *number_at(input, &input->pod_places, object->key) = (int64_t)input->pods.count;
+        VEC_PUSH(&input->pods, pod);
+        return;
+    }
+    input_warn(input, "%s %s%s%s is given more than once; the last counts",
+               pod.from_template ? "workload" : "Pod", pod.from_template ? pod.owner : object->ns,
+               pod.from_template ? "" : "/", pod.from_template ? "" : object->name);
+    object_free(&input->pods.items[*place].pod->object);
+    input->pods.items[*place] = pod;
+}
+
+void input_add_priority(struct input *input, const char *name, int64_t value)
+{
+    *number_at(input, &input->priorities, name) = value;
+}
+
+static void resolve_priority(struct input *input, const struct input_pod *pod)
+{
+    const int64_t *value = map_get(&input->priorities, pod->priority_class);
+    if (value)
+        pod->pod->priority = *value;
+    else if (*pod->priority_class)
+        input_warn(input, "PriorityClass %s is not in the input, so its pods get priority 0",
+                   text_excerpt(pod->priority_class).text);
+}
+
+/* A dump holds both a Deployment and its pods. Only the replicas that it lacks are new. */
+static void drop_existing_replicas(struct input *input)
+{
+    struct map existing = {0};
+    for (size_t i = 0; i < input->pods.count; i++) {
+        const struct input_pod *pod = &input->pods.items[i];
+        if (pod->owner && !pod->from_template && !pod->pod->finished && !pod->pod->terminating)
+            ++*number_at(input, &existing, pod->owner);
+    }
+    for (size_t i = 0; i < input->pods.count; i++) {
+        struct input_pod *pod = &input->pods.items[i];
+        int64_t *left = pod->from_template ? map_get(&existing, pod->owner) : NULL;
+        if (left && *left > 0) {
+            --*left;
+            object_free(&pod->pod->object);
+            pod->pod = NULL;
+        }
+    }
+    map_free(&existing);
+}
+
+void input_resolve(struct input *input)
+{
+    input_add_priority(input, "system-cluster-critical", CLUSTER_CRITICAL_PRIORITY);
+    input_add_priority(input, "system-node-critical", NODE_CRITICAL_PRIORITY);
+    for (size_t i = 0; i < input->pods.count; i++) {
+        if (input->pods.items[i].priority_class)
+            resolve_priority(input, &input->pods.items[i]);
+    }
+    drop_existing_replicas(input);
+
+    /* The shapes go on to the ledger's own table. */
+    MAP_FOR_EACH (entry, &input->shapes)
+        ((struct shape *)entry->value)->table = NULL;
+    map_free(&input->shapes);
+}
+
+void input_free(struct input *input)
+{
+    for (size_t i = 0; i < input->objects.count; i++)
+        object_free(input->objects.items[i]);
+    for (size_t i = 0; i < input->pods.count; i++)
+        object_free((struct object *)input->pods.items[i].pod);
+    VEC_FREE(&input->objects);
+    VEC_FREE(&input->pods);
+    VEC_FREE(&input->errors);
+    VEC_FREE(&input->warnings);
+    map_free(&input->pod_places);
+    map_free(&input->shapes);
+    map_free(&input->priorities);
+    map_free(&input->noted);
+    arena_free(&input->arena);
+}

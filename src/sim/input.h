@@ -1,0 +1,47 @@
+/*
+ * What a simulation starts from: the objects of some manifests and dumps, as they would stand
+ * once the API server and the workload controllers had seen them.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "model/pod.h"
+
+#define INPUT_PODS_MAX 2000000
+
+struct input_pod {
+    struct pod *pod;            /* Owned. NULL if it is left out after all. */
+    const char *priority_class; /* To look up; NULL if its spec gives a number, empty if neither. */
+    const char *owner;          /* "Kind/namespace/name" of its workload, or NULL. */
+    bool from_template;
+};
+
+/* All zero is empty. */
+struct input {
+    struct arena arena;
+    VEC(struct object *) objects; /* Owned. All but the pods. */
+    VEC(struct input_pod) pods;
+    struct map pod_places; /* Key to its index in `pods`. */
+    struct map shapes;     /* So that a million pods do not each keep their own. */
+    struct map priorities; /* Class name to its value. The empty name is the default class. */
+    struct map noted;      /* What has been said once. */
+
+    /* For standard error. An error is something that the API server would refuse too. */
+    VEC(const char *) errors, warnings;
+};
+
+/* Both take over the object. A pod that was given before is replaced, as kubectl apply would. */
+void input_add_object(struct input *input, struct object *object);
+void input_add_pod(struct input *input, struct input_pod pod);
+
+void input_add_priority(struct input *input, const char *name, int64_t value);
+
+/* Repeats are dropped. */
+void input_error(struct input *input, const char *format, ...) PRINTF_LIKE(2);
+void input_warn(struct input *input, const char *format, ...) PRINTF_LIKE(2);
+
+/* Call after the last file: gives pods their priorities, and drops replicas that exist already. */
+void input_resolve(struct input *input);
+
+void input_free(struct input *input);

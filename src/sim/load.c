@@ -1,0 +1,84 @@
+#include "sim/load.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/yaml.h"
+#include "sim/manifest.h"
+
+struct file_reading {
+    struct input *input;
+    const char *name;
+};
+
+static bool on_document(void *context, const struct value *root, struct err *err)
+{
+    (void)err;
+    const struct file_reading *reading = context;
+    manifest_read(reading->input, reading->name, root);
+    return true;
+}
+
+static void load_file(struct input *input, const char *path)
+{
+    struct file_reading reading = {input, text_equal(path, "-") ? "standard input" : path};
+    struct buf text = {0};
+    struct err err;
+    if (!file_read_text(path, &text, &err))
+        input_error(input, "%s", err.text);
+    else if (!yaml_read(buf_text(&text), text.length, on_document, &reading, &err))
+        input_error(input, "%s: %s", reading.name, err.text);
+    buf_free(&text);
+}
+
+static bool is_manifest_name(const char *name)
+{
+    const char *extension = text_or(strrchr(name, '.'), "");
+    return strcasecmp(extension, ".yaml") == 0 || strcasecmp(extension, ".yml") == 0 ||
+           strcasecmp(extension, ".json") == 0;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+/* Returns how many files it found. Links to folders are not followed, as they could loop. */
+static size_t load_folder(struct input *input, const char *folder)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, versionsort);
+    if (count < 0) {
+        input_error(input, "%s: %s", folder, strerror(errno));
+        return 0;
+    }
+    size_t files = 0;
+    for (int i = 0; i < count; i++) {
+        const char *slash = text_ends_with(folder, "/") ? "" : "/";
+        char *path = text_printf("%s%s%s", folder, slash, entries[i]->d_name);
+        struct stat status;
+        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+            files += load_folder(input, path);
+        } else if (is_manifest_name(entries[i]->d_name)) {
+            load_file(input, path);
+            files++;
+        }
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return files;
+}
+
+void load_path(struct input *input, const char *path)
+{
+    struct stat status;
+    if (text_equal(path, "-") || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        load_file(input, path);
+    else if (!load_folder(input, path))
+        input_error(input, "%s: the folder has no .yaml, .yml or .json file", path);
+}

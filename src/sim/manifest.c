@@ -1,0 +1,185 @@
+#include "sim/manifest.h"
+
+#include <string.h>
+
+#include "dialect/kinds.h"
+#include "dialect/pod.h"
+#include "dialect/workload.h"
+#include "model/node.h"
+
+#define KUBELET_DEFAULT_PODS 110
+#define LIST_DEPTH_MAX 4
+
+struct source {
+    struct input *input;
+    const char *file;
+    const struct value *root; /* Of one object. */
+    const char *kind, *ns, *name;
+    const char *label; /* "file: Kind namespace/name", to start a message. */
+    struct arena *scratch;
+};
+
+static void report_fault(const struct source *source, const char *fault)
+{
+    if (fault)
+        input_error(source->input, "%s: %s", source->label, fault);
+}
+
+static void report_doubt(const struct source *source, const char *doubt)
+{
+    if (doubt)
+        input_warn(source->input, "%s: %s", source->label, doubt);
+}
+
+static void add_pod(const struct source *source, struct input_pod entry, const struct value *pod)
+{
+    const struct shape *shape = entry.pod->shape;
+    const struct value *spec = value_get(pod, "spec");
+    report_fault(source, entry.pod->object.fault);
+    report_doubt(source, entry.pod->record_fault);
+    if (!entry.pod->node_name) {
+        report_doubt(source, shape->warning);
+        report_doubt(source, shape->refusal_reason == WAIT_INVALID ? shape->refusal : NULL);
+    }
+    if (!value_get(spec, "priority"))
+        entry.priority_class = arena_strdup(&source->input->arena,
+                                            text_or(value_get_text(spec, "priorityClassName"), ""));
+    input_add_pod(source->input, entry);
+}
+
+static void read_pod(const struct source *source)
+{
+    struct input *input = source->input;
+    struct input_pod entry = {.owner = workload_owning(source->root, source->ns, &input->arena)};
+    if (value_get_text(value_get(source->root, "metadata"), "name")) {
+        entry.pod = as_pod(pod_decode(source->root));
+    } else {
+        const char *name = arena_printf(source->scratch, "%s%zu", source->name, input->pods.count);
+        entry.pod = pod_decode_template(source->root, source->root, source->ns, name, "");
+    }
+    add_pod(source, entry, source->root);
+}
+
+static void read_workload(const struct source *source)
+{
+    struct input *input = source->input;
+    const char *fault;
+    struct workload workload = workload_decode(source->root, source->kind, source->scratch, &fault);
+    report_fault(source, fault);
+    if (workload.replicas > INPUT_PODS_MAX - (int64_t)input->pods.count) {
+        input_error(input, "%s: its %jd pods would make more than %d in all", source->label,
+                    (intmax_t)workload.replicas, INPUT_PODS_MAX);
+        return;
+    }
+    const char *owner = workload_key(source->kind, source->ns, source->name, &input->arena);
+    for (int64_t i = 0; !fault && i < workload.replicas; i++) {
+        char *name = text_printf("%s-%jd", source->name, (intmax_t)i);
+        char *uid = text_printf("%s/%jd", owner, (intmax_t)i);
+        struct pod *pod =
+            pod_decode_template(source->root, workload.template, source->ns, name, uid);
+        add_pod(source, (struct input_pod){pod, .owner = owner, .from_template = true},
+                workload.template);
+        free(name);
+        free(uid);
+    }
+}
+
+static void read_priority_class(const struct source *source)
+{
+    struct decoder decoder = {.root = source->root};
+    int64_t value = read_int(&decoder, source->root, "value", 0);
+    input_add_priority(source->input, source->name, value);
+    if (read_bool(&decoder, source->root, "globalDefault"))
+        input_add_priority(source->input, "", value);
+    report_fault(source, decoder.fault);
+    decoder_free(&decoder);
+}
+
+/* A Node that is written by hand rarely says how many pods it takes. */
+static void complete_node(const struct source *source, struct node_spec *node)
+{
+    struct resources *allocatable = &node->allocatable;
+    report_doubt(source, node->inventory_fault);
+    report_doubt(source, node->warning);
+    for (size_t i = 0; i < allocatable->count; i++) {
+        if (text_equal(allocatable->items[i].name, RESOURCE_PODS))
+            return;
+    }
+    struct resource *items =
+        arena_alloc(&node->object.arena, allocatable->count + 1, sizeof *items);
+    memcpy(items, allocatable->items, allocatable->count * sizeof *items);
+    items[allocatable->count++] = (struct resource){RESOURCE_PODS, KUBELET_DEFAULT_PODS};
+    allocatable->items = items;
+}
+
+static void read_watched(const struct source *source, enum kind kind)
+{
+    struct object *object = kinds[kind].decode(source->root);
+    report_fault(source, object->fault);
+    if (kind == KIND_NODE)
+        complete_node(source, (struct node_spec *)object);
+    input_add_object(source->input, object);
+}
+
+static void read_object_of_kind(struct source *source, const char *api_version)
+{
+    enum kind kind = kind_named(api_version, source->kind);
+    bool is_workload = workload_kind_is_known(api_version, source->kind);
+    bool is_class = text_equal(source->kind, "PriorityClass");
+    if (kind == KIND_COUNT && !is_workload && !is_class) {
+        input_warn(source->input, "objects of kind %s%s%s are not simulated", source->kind,
+                   api_version ? " in " : "", text_or(api_version, ""));
+        return;
+    }
+    if (!source->name) {
+        input_error(source->input, "%s: a %s lacks metadata.name", source->file, source->kind);
+        return;
+    }
+    bool namespaced = is_workload || (!is_class && kinds[kind].namespaced);
+    source->label = arena_printf(source->scratch, "%s: %s %s%s%s", source->file, source->kind,
+                                 namespaced ? source->ns : "", namespaced ? "/" : "", source->name);
+    if (is_workload)
+        read_workload(source);
+    else if (is_class)
+        read_priority_class(source);
+    else if (kind == KIND_POD)
+        read_pod(source);
+    else
+        read_watched(source, kind);
+}
+
+/* The items of a PodList, unlike those of a List, do not say their kind. */
+static void read_any(struct input *input, const char *file, const struct value *root,
+                     const char *implied_kind, int depth)
+{
+    struct arena scratch = {0};
+    const struct value *metadata = value_get(root, "metadata");
+    struct source source = {
+        input,
+        file,
+        root,
+        .kind = text_or(value_get_text(root, "kind"), implied_kind),
+        .ns = text_or(value_get_text(metadata, "namespace"), "default"),
+        .name = text_or(value_get_text(metadata, "name"), value_get_text(metadata, "generateName")),
+        .scratch = &scratch,
+    };
+    bool is_list = text_ends_with(source.kind, "List");
+    if ((is_list || root->type == VALUE_ARRAY) && depth < LIST_DEPTH_MAX) {
+        int length = is_list ? (int)(strlen(source.kind) - strlen("List")) : 0;
+        const char *item_kind = arena_printf(&scratch, "%.*s", length, source.kind);
+        VALUE_FOR_EACH (item, is_list ? value_get(root, "items") : root)
+            read_any(input, file, item, item_kind, depth + 1);
+    } else if (*source.kind) {
+        read_object_of_kind(&source, value_get_text(root, "apiVersion"));
+    } else if (root->type != VALUE_NULL) {
+        input_error(input, "%s: %s has no kind, so it is not a Kubernetes object", file,
+                    source.name || root->text ? text_excerpt(text_or(source.name, root->text)).text
+                                              : "a document");
+    }
+    arena_free(&scratch);
+}
+
+void manifest_read(struct input *input, const char *file, const struct value *root)
+{
+    read_any(input, file, root, "", 0);
+}

@@ -1,0 +1,8 @@
+/* Reads one document of a manifest or a kubectl dump into a simulation's input. */
+#pragma once
+
+#include "base/value.h"
+#include "sim/input.h"
+
+/* `file` is for messages. Whatever is wrong is noted in the input, and harms nothing else. */
+void manifest_read(struct input *input, const char *file, const struct value *root);
