@@ -35,11 +35,33 @@ void quota_remove(struct map *all, struct quota *quota)
     close_if_unused(all, open_books(all, quota->object.ns));
 }
 
+/* Without a record, what it asked for: spoiling one's record must not win quota back. */
+static struct share presumed_charge(const struct pod *pod)
+{
+    struct share total = {0};
+    for (size_t i = 0; i < pod->shape->cards.count; i++) {
+        const struct card_request *request = &pod->shape->cards.items[i];
+        int64_t count = min64(request->count, NODE_CARDS_MAX);
+        total.memory_mib += count * request->memory_mib;
+        total.cores += count * request->cores;
+    }
+    total.cores = min64(total.cores, pod->shape->card_count * WHOLE_PERCENT);
+    return total;
+}
+
+static bool is_unmeasured(const struct pod *pod)
+{
+    for (size_t i = 0; pod->record_fault && i < pod->shape->cards.count; i++) {
+        if (pod->shape->cards.items[i].memory_percent)
+            return true;
+    }
+    return false;
+}
+
 static struct share charge_of(const struct pod *pod)
 {
-    /* Counted cards have no known size, but each is all of its cores. */
     if (!pod->holding.charge_count)
-        return (struct share){.cores = pod->shape->card_count * WHOLE_PERCENT};
+        return presumed_charge(pod);
     struct share total = {0};
     for (size_t i = 0; i < pod->holding.charge_count; i++)
         total = share_add(total, pod->holding.charges[i].share);
@@ -53,6 +75,7 @@ void quota_book(struct map *all, const struct pod *pod)
     struct quota_books *books = open_books(all, pod->object.ns);
     books->booked = share_add(books->booked, charge_of(pod));
     books->pods++;
+    books->unmeasured_pods += is_unmeasured(pod);
 }
 
 void quota_unbook(struct map *all, const struct pod *pod)
@@ -62,6 +85,7 @@ void quota_unbook(struct map *all, const struct pod *pod)
     struct quota_books *books = open_books(all, pod->object.ns);
     books->booked = share_subtract(books->booked, charge_of(pod));
     books->pods--;
+    books->unmeasured_pods -= is_unmeasured(pod);
     close_if_unused(all, books);
 }
 
@@ -82,7 +106,8 @@ struct share quota_room(const struct quota_books *books)
 {
     struct share room = quota_limit(books);
     if (books && room.memory_mib != UNLIMITED)
-        room.memory_mib = max64(0, room.memory_mib - books->booked.memory_mib);
+        room.memory_mib =
+            books->unmeasured_pods ? 0 : max64(0, room.memory_mib - books->booked.memory_mib);
     if (books && room.cores != UNLIMITED)
         room.cores = max64(0, room.cores - books->booked.cores);
     return room;

@@ -20,6 +20,7 @@ struct quota_books {
     char *ns;
     struct list quotas;
     size_t pods;
+    size_t unmeasured_pods; /* That asked for a percentage, and whose record is unreadable. */
     struct share booked;
 };
 

@@ -48,6 +48,10 @@ static bool within_quota(const struct quota_books *books, const struct shape *sh
     struct share wanted = least_charge(shape);
     struct share limit = quota_limit(books);
     struct share room = quota_room(books);
+    if (books->unmeasured_pods && limit.memory_mib != UNLIMITED)
+        return refuse(why, WAIT_FOR_QUOTA,
+                      "the namespace's quota of GPU memory cannot be checked while one of its pods "
+                      "has an unreadable card record; see the Events of its nodes");
     /* Every card comes with some memory. Cores may go unreserved, but not past a quota of 0. */
     if (wanted.memory_mib > room.memory_mib || room.memory_mib == 0)
         return over_quota(why, books->ns, "MiB of GPU memory", wanted.memory_mib, limit.memory_mib,

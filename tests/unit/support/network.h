@@ -1,0 +1,33 @@
+/*
+ * The simulation's transport and clock. A request makes its way in separate steps (arrive, be
+ * answered, stream a piece), each taken at a random moment and each able to fail.
+ */
+#pragma once
+
+#include "kube/platform.h"
+#include "support/store.h"
+
+struct network {
+    struct store *store;
+    struct rng *rng;
+    int64_t now_ms;
+    int64_t fault_percent; /* Of steps. */
+    VEC(struct http_call *) calls;
+};
+
+/* One process's platform. */
+struct host {
+    struct platform platform;
+    struct network *network;
+    bool paused; /* It hears nothing, though its requests still arrive. */
+    bool heard;  /* A callback has run since this was last cleared. */
+};
+
+void host_init(struct host *host, struct network *network);
+
+/* Advances one call, chosen at random. Returns false if none can advance. */
+bool network_step(struct network *network);
+
+/* Loses the writes that are still on their way although nobody waits for them. */
+void network_drop_strays(struct network *network);
+void network_free(struct network *network);

@@ -1,0 +1,163 @@
+#include "support/recount.h"
+
+#include "base/number.h"
+#include "sched/node_fit.h"
+#include "sched/score.h"
+
+static bool is_on(const struct pod *pod, const struct node *node)
+{
+    return pod->node_name ? text_equal(pod->node_name, node->name) : pod->node == node;
+}
+
+/* What is in use while the container of the grant `moment` starts: it, and all that still run. */
+static struct share use_at(const struct pod *pod, size_t moment)
+{
+    const struct grant *grants = pod->holding.grants.items;
+    struct share use = {0};
+    for (size_t i = 0; i <= moment; i++) {
+        bool runs = i == moment || pod->shape->cards.items[grants[i].request].role == ROLE_LASTING;
+        if (runs && text_equal(grants[i].card_id, grants[moment].card_id))
+            use = share_add(use, (struct share){1, grants[i].memory_mib, grants[i].cores});
+    }
+    return use;
+}
+
+static struct share use_of_card(const struct pod *pod, const char *card_id)
+{
+    struct share most = {0};
+    for (size_t moment = 0; moment < pod->holding.grants.count; moment++) {
+        if (!text_equal(pod->holding.grants.items[moment].card_id, card_id))
+            continue;
+        struct share use = use_at(pod, moment);
+        most = (struct share){max64(most.slots, use.slots), max64(most.memory_mib, use.memory_mib),
+                              max64(most.cores, use.cores)};
+    }
+    return most;
+}
+
+static bool resource_agrees(const struct ledger *ledger, const struct node *node, const char *name,
+                            struct err *err)
+{
+    int64_t booked = 0;
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
+        const struct pod *pod = entry->value;
+        if (is_on(pod, node))
+            booked = add64(booked, resources_get(pod->shape->requests, name));
+    }
+    int64_t allocatable = node->spec ? resources_get(node->spec->allocatable, name) : 0;
+    return node_free(node, name) == allocatable - booked ||
+           err_set(err, "%s of node %s has drifted", name, node->name);
+}
+
+static bool card_agrees(const struct ledger *ledger, const struct node *node, size_t card,
+                        struct err *err)
+{
+    const char *id = node->spec->cards[card].id;
+    struct share booked = {0};
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
+        if (is_on(entry->value, node))
+            booked = share_add(booked, use_of_card(entry->value, id));
+    }
+    return share_equal(booked, node->booked[card]) || err_set(err, "card %s has drifted", id);
+}
+
+static bool node_agrees(const struct ledger *ledger, const struct node *node, struct err *err)
+{
+    size_t pods = 0;
+    size_t unrecorded = 0;
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
+        const struct pod *pod = entry->value;
+        pods += is_on(pod, node);
+        unrecorded += is_on(pod, node) && pod->shape->cards.count && !pod->holding.grants.count;
+    }
+    bool ok = (pods == node->pods.count && unrecorded == node->unrecorded_pods &&
+               (const struct object *)node->spec == ledger_get(ledger, KIND_NODE, node->name)) ||
+              err_set(err, "the pods or the spec of node %s have drifted", node->name);
+    for (size_t i = 0; ok && i < node->accounts.count; i++)
+        ok = resource_agrees(ledger, node, node->accounts.items[i].resource, err);
+    for (size_t card = 0; ok && node->spec && card < node->spec->card_count; card++)
+        ok = card_agrees(ledger, node, card, err);
+    return ok;
+}
+
+static struct share use_of_all_cards(const struct pod *pod)
+{
+    const struct grants *grants = &pod->holding.grants;
+    struct share total = {0};
+    for (size_t i = 0; !grants->count && i < pod->shape->cards.count; i++) {
+        const struct card_request *asked = &pod->shape->cards.items[i];
+        total.memory_mib += asked->count * asked->memory_mib;
+        total.cores = min64(total.cores + asked->count * asked->cores,
+                            pod->shape->card_count * WHOLE_PERCENT);
+    }
+    for (size_t i = 0; i < grants->count; i++) {
+        size_t first = 0;
+        while (!text_equal(grants->items[first].card_id, grants->items[i].card_id))
+            first++;
+        if (first == i)
+            total = share_add(total, use_of_card(pod, grants->items[i].card_id));
+    }
+    return total;
+}
+
+static bool namespace_agrees(const struct ledger *ledger, const char *ns, struct err *err)
+{
+    struct share booked = {0};
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
+        const struct pod *pod = entry->value;
+        if ((pod->node || pod->node_name) && text_equal(pod->object.ns, ns))
+            booked = share_add(booked, use_of_all_cards(pod));
+    }
+    const struct quota_books *books = map_get(&ledger->quotas, ns);
+    return share_equal(booked, books ? books->booked : (struct share){0}) ||
+           err_set(err, "the quota of namespace %s has drifted", ns);
+}
+
+/* Finds what the other checks would miss: books that should exist and do not. */
+static bool pod_is_booked(const struct ledger *ledger, const struct pod *pod, struct err *err)
+{
+    if (!pod->node)
+        return !pod->node_name || err_set(err, "pod %s is bound but not booked", pod->object.key);
+    bool ok = map_get(&ledger->nodes_by_name, pod->node->name) == pod->node ||
+              err_set(err, "pod %s is booked on a spare node", pod->object.key);
+    for (size_t i = 0; ok && i < pod->shape->requests.count; i++)
+        ok = resource_agrees(ledger, pod->node, pod->shape->requests.items[i].name, err);
+    return ok && (map_get(&ledger->quotas, pod->object.ns) ||
+                  namespace_agrees(ledger, pod->object.ns, err));
+}
+
+bool recount_agrees(const struct ledger *ledger, struct err *err)
+{
+    bool ok = true;
+    MAP_FOR_EACH (entry, &ledger->nodes_by_name)
+        ok = ok && node_agrees(ledger, entry->value, err);
+    MAP_FOR_EACH (entry, &ledger->quotas)
+        ok = ok && namespace_agrees(ledger, entry->key, err);
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD])
+        ok = ok && pod_is_booked(ledger, entry->value, err);
+    return ok;
+}
+
+static bool line_agrees(struct sched *sched, const struct line *line, struct err *err)
+{
+    struct shape *shape = line_first(line)->pod->shape;
+    struct effort effort = FULL_EFFORT;
+    const int32_t *scores = rankings_get(&sched->placer.rankings, &sched->ledger, shape, &effort);
+    for (size_t slot = 0; slot < sched->ledger.nodes.count; slot++) {
+        const struct node *node = sched->ledger.nodes.items[slot];
+        bool fits = node_could_fit(shape, node, &effort);
+        if (scores[slot] != (fits ? score_node(shape, node) : NO_FIT))
+            return err_set(err, "the cached score of node %s is stale", node->name);
+        if (fits && node->changed <= line->no_node_as_of)
+            return err_set(err, "a blocked line overlooks node %s", node->name);
+    }
+    return true;
+}
+
+bool caches_agree(struct sched *sched, struct err *err)
+{
+    bool ok = true;
+    MAP_FOR_EACH (entry, &sched->queue.lines)
+        ok = ok && line_agrees(sched, entry->value, err);
+    return ok;
+}
