@@ -10,6 +10,11 @@
 #include "kube/connection.h"
 #include "net/http_server.h"
 
+/* Waking costs more than handling an answer does. With this many writes in flight the server has
+ * work in hand, so a nap loses no time and lets one waking handle several answers. */
+#define BUSY_WRITES 16
+#define BUSY_NAP_MS 3
+
 static void route(void *context, const char *path, struct http_page *page)
 {
     const struct scheduler *scheduler = context;
@@ -52,6 +57,8 @@ static void run(struct loop *loop, struct connection *connection, struct schedul
             break;
         if (scheduler->stop_stage == STOP_DONE)
             break;
+        if (writer_in_flight(&scheduler->writer) >= BUSY_WRITES)
+            loop_nap(BUSY_NAP_MS);
         loop_wait(loop, deadline_ms);
     }
     log_info("stopped");

@@ -16,7 +16,7 @@ static const struct {
 } flying_max[URGENCY_COUNT] = {
     [URGENCY_PLACEMENT] = {48, 48},
     [URGENCY_STATUS] = {8, 1},
-    [URGENCY_EVENT] = {8, 0},
+    [URGENCY_EVENT] = {24, 0},
 };
 
 static bool retries_earlier(const struct heap_link *a, const struct heap_link *b)
@@ -98,6 +98,14 @@ bool writer_has_room(const struct writer *writer, enum urgency urgency)
 {
     size_t unanswered = writer->ready[urgency].count + writer->flying[urgency].count;
     return unanswered < flying_max[urgency].alone + READY_SPARE;
+}
+
+size_t writer_in_flight(const struct writer *writer)
+{
+    size_t count = 0;
+    for (enum urgency urgency = 0; urgency < URGENCY_COUNT; urgency++)
+        count += writer->flying[urgency].count;
+    return count;
 }
 
 static void pace(struct writer *writer, const struct http_response *response)

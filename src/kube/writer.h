@@ -65,6 +65,7 @@ void writer_add(struct writer *writer, struct write write);
 /* Whether another such write would be sent soon. */
 bool writer_has_room(const struct writer *writer, enum urgency urgency);
 
+size_t writer_in_flight(const struct writer *writer);
 void writer_drop_unsent(struct writer *writer, const char *key);
 
 /* Drops every write, calling no callback. Those that were in flight may land even so. */

@@ -67,6 +67,12 @@ void loop_set_timer(struct event *timer, int64_t delay_ms)
     evtimer_add(timer, &delay);
 }
 
+void loop_nap(int64_t delay_ms)
+{
+    const struct timespec delay = {delay_ms / SECOND_MS, delay_ms % SECOND_MS * NS_PER_MS};
+    nanosleep(&delay, NULL);
+}
+
 void loop_wait(struct loop *loop, int64_t deadline_ms)
 {
     int64_t now_ms = loop_now_ms();

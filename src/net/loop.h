@@ -16,6 +16,9 @@ void loop_free(struct loop *loop);
 /* Runs the callbacks that are due, sleeping until there is one or until `deadline_ms`. */
 void loop_wait(struct loop *loop, int64_t deadline_ms);
 
+/* Sleeps without running any callback, so that events gather. A signal ends the sleep. */
+void loop_nap(int64_t delay_ms);
+
 void loop_set_timer(struct event *timer, int64_t delay_ms);
 
 /* Never goes back, and keeps running while the process or the machine is suspended. */

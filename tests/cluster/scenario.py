@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from testbed import audit, hami, kubeconfig, waiting
 from testbed.allot import Allot
-from testbed.api import ALL_PODS, NODES, ApiError, pod_path
+from testbed.api import ALL_PODS, NODES, ApiError, collection_path, pod_path
 from testbed.manifests import GPU, pod
 from testbed.proxy import FaultProxy
 from testbed.watch import Recorder
@@ -139,14 +139,24 @@ class Scenario:
         self._ensure({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
         return name
 
-    def priority_class(self, value):
-        """The name of a class whose pods evict nobody."""
-        name = f"priority-{value}"
+    def priority_class(self, value, policy="Never"):
+        """The name of a class. Unless told otherwise, its pods evict nobody."""
+        name = f"priority-{value}-{policy.lower()}"
         kind = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
         self._ensure(
-            kind | {"metadata": {"name": name}, "value": value, "preemptionPolicy": "Never"}
+            kind | {"metadata": {"name": name}, "value": value, "preemptionPolicy": policy}
         )
+        # Admission looks classes up in a cache, which lags.
+        self.until(lambda: self._admits(pod("trial", priorityClassName=name)), f"class {name}")
         return name
+
+    def _admits(self, manifest):
+        try:
+            return self.api.post(f"{collection_path(manifest)}?dryRun=All", manifest)
+        except ApiError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
+            return None
 
     def _ensure(self, manifest):
         """For objects that stay from test to test."""
