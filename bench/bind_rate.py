@@ -9,8 +9,8 @@ import os
 import sys
 
 from bench import report
-from bench.trial import OverbookedError, Result, run_trial
-from bench.workloads import CARDS_PER_NODE, WORKLOADS
+from bench.trial import Result, WrongResultError, run_trial
+from bench.workloads import CARDS_PER_NODE, WORKLOADS, Size
 from testbed.allot import binary
 from testbed.processes import exit_on_signals
 from testbed.programs import DEFAULT_MINOR, TierUnavailableError
@@ -39,7 +39,7 @@ def run_trials(options: argparse.Namespace) -> report.Results:
         for name, by_scheduler in results.items():
             for scheduler in WORKLOADS[name].schedulers:
                 print(f"Run {run} of {options.runs}: {name}, {scheduler}", file=sys.stderr)
-                result = run_trial(scheduler, WORKLOADS[name], options.nodes, options.pods)
+                result = run_trial(scheduler, WORKLOADS[name], Size(options.nodes, options.pods))
                 by_scheduler.setdefault(scheduler, []).append(result)
     return results
 
@@ -63,7 +63,7 @@ if __name__ == "__main__":
     exit_on_signals()
     try:
         sys.exit(main())
-    except (TierUnavailableError, OverbookedError, OSError) as error:
+    except (TierUnavailableError, WrongResultError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit("interrupted")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from bench.trial import Result
-from bench.workloads import ALLOT, KUBE_SCHEDULER
+from bench.workloads import ALLOT, KUBE_SCHEDULER, WORKLOADS
 
 # The runs of each scheduler, by workload.
 Results = Mapping[str, Mapping[str, Sequence[Result]]]
@@ -26,8 +26,8 @@ class Goal:
         return ratio >= self.bound if self.more_is_better else ratio <= self.bound
 
 
-GOALS = (
-    Goal("bind rate", lambda result: result.binds_per_second, 2, more_is_better=True),
+RATE_GOAL = Goal("bind rate", lambda result: result.binds_per_second, 2, more_is_better=True)
+COST_GOALS = (
     Goal("CPU a pod", lambda result: result.cpu_ms_per_pod, 1 / 10, more_is_better=False),
     Goal("peak memory", lambda result: result.peak_memory_mib, 1 / 4, more_is_better=False),
 )
@@ -60,8 +60,12 @@ def verdicts(results: Results) -> list[Verdict]:
         Verdict(name, goal, goal.figure(median(runs[ALLOT])) / goal.figure(median(baseline)))
         for name, runs in results.items()
         if ALLOT in runs and (baseline := runs.get(KUBE_SCHEDULER))
-        for goal in GOALS
+        for goal in _goals_of(name)
     ]
+
+
+def _goals_of(workload: str) -> Sequence[Goal]:
+    return (RATE_GOAL, *COST_GOALS) if WORKLOADS[workload].has_cost_goals else (RATE_GOAL,)
 
 
 def table(results: Results) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from bench import usage
-from bench.workloads import SCHEDULERS, Workload
+from bench.workloads import SCHEDULERS, Size, Workload
 from testbed import audit
 from testbed.api import ALL_PODS, NODES, Api
 from testbed.control_plane import control_plane
@@ -17,8 +17,8 @@ from testbed.watch import Watch
 MILLISECONDS_PER_SECOND = 1000
 
 
-class OverbookedError(Exception):
-    """A scheduler's result promises more than the nodes have."""
+class WrongResultError(Exception):
+    """A scheduler's result promises more than the nodes have, or breaks the pods' rules."""
 
 
 @dataclass(frozen=True)
@@ -68,18 +68,19 @@ class BindClock:
                 self.times.append(time.monotonic())
 
 
-def run_trial(scheduler_name: str, workload: Workload, node_count: int, pod_count: int) -> Result:
+def run_trial(scheduler_name: str, workload: Workload, size: Size) -> Result:
     with control_plane() as plane:
         api = plane.api
-        api.create_all(map(workload.node, range(node_count)))
-        api.create_all(map(workload.pod, range(pod_count)))
+        api.create_all(map(workload.node, range(size.nodes)))
+        api.create_all(workload.pod(index, size) for index in range(size.pods))
         with BindClock(api) as clock, SCHEDULERS[scheduler_name](plane) as scheduler:
-            clock.wait_for(pod_count, scheduler)
+            clock.wait_for(size.pods, scheduler)
             usage.wait_until_quiet(scheduler.pid)  # Events are still written after the last bind.
             scheduler.check_alive()
             cpu_ms = usage.cpu_seconds(scheduler.pid) * MILLISECONDS_PER_SECOND
             memory_mib = usage.peak_memory_mib(scheduler.pid)
-        if findings := audit.overbooked(api.items(NODES), api.items(ALL_PODS)):
-            raise OverbookedError(f"{scheduler_name}: {'; '.join(findings)}")
+        nodes, pods = api.items(NODES), api.items(ALL_PODS)
+        if findings := audit.overbooked(nodes, pods) + workload.broken_rules(nodes, pods):
+            raise WrongResultError(f"{scheduler_name}: {'; '.join(findings)}")
         events = len(api.items("/api/v1/events", fieldSelector="reason=Scheduled"))
-    return Result(clock.binds_per_second(), cpu_ms / pod_count, memory_mib, events / pod_count)
+    return Result(clock.binds_per_second(), cpu_ms / size.pods, memory_mib, events / size.pods)

@@ -29,7 +29,17 @@ def collection_path(manifest: Json) -> str:
     path = f"/apis/{version}" if "/" in version else f"/api/{version}"
     if namespace := manifest["metadata"].get("namespace"):
         path += f"/namespaces/{namespace}"
-    return f"{path}/{kind}es" if kind.endswith("s") else f"{path}/{kind}s"
+    return f"{path}/{_plural(kind)}"
+
+
+def object_path(manifest: Json) -> str:
+    return f"{collection_path(manifest)}/{manifest['metadata']['name']}"
+
+
+def _plural(kind: str) -> str:
+    if kind.endswith("y"):
+        return f"{kind.removesuffix('y')}ies"
+    return f"{kind}es" if kind.endswith("s") else f"{kind}s"
 
 
 def pod_path(name: str, namespace: str = "default") -> str:
@@ -70,6 +80,11 @@ class Api:
 
     def patch(self, path: str, changes: Json, style: str = "merge") -> Json:
         return self._json("PATCH", path, changes, f"application/{style}-patch+json")
+
+    def overwrite(self, path: str, fields: Json) -> None:
+        """Replace whole fields, named by JSON pointers, where a merge would keep parts of them."""
+        steps = [{"op": "add", "path": field, "value": value} for field, value in fields.items()]
+        self.request("PATCH", path, json.dumps(steps).encode(), "application/json-patch+json")
 
     def delete(self, path: str, grace_seconds: int = 0, **options: object) -> None:
         """Delete an object or a whole collection."""

@@ -4,10 +4,10 @@ import contextlib
 import json
 import secrets
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from testbed import LOOPBACK, kubeconfig, programs
+from testbed import LOOPBACK, Json, kubeconfig, programs
 from testbed.api import Api, ApiError
 from testbed.certificates import Authority, create_rsa_key
 from testbed.processes import Process, isolated_environment, reserve_port, scratch_folder
@@ -15,7 +15,14 @@ from testbed.processes import Process, isolated_environment, reserve_port, scrat
 ADMIN_GROUP = "system:masters"
 # The second token is there so that tests can rotate to it.
 ADMIN_USERS = ("admin", "spare")
-CONTROLLERS = ("deployment", "replicaset", "job", "namespace", "garbagecollector")
+# Just enough for Deployments, Jobs, and the deletion of namespaces and owners.
+WORKLOAD_CONTROLLERS = ("deployment", "replicaset", "job", "namespace", "garbagecollector")
+VOLUME_CONTROLLERS = (
+    "persistentvolume-binder",
+    "ephemeral-volume",
+    "pvc-protection",
+    "pv-protection",
+)
 UNLIMITED_QPS = 100_000
 
 
@@ -52,23 +59,26 @@ class ControlPlane:
             command, env=env, stdout=subprocess.PIPE, text=True, check=True
         ).stdout
 
-    def start_controller_manager(self) -> Process:
-        """Run just enough for Deployments, Jobs, and the deletion of namespaces and owners."""
+    def start_controller_manager(
+        self, controllers: Sequence[str] = WORKLOAD_CONTROLLERS
+    ) -> Process:
         return self._start(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
-            f"--controllers={','.join(CONTROLLERS)}",
+            f"--controllers={','.join(controllers)}",
+            "--pvclaimbinder-sync-period=1s",  # The binder retries a lost race only this often.
             "--leader-elect=false",
             "--secure-port=0",
         )
 
-    def start_kube_scheduler(self, scheduler_name: str) -> Process:
+    def start_kube_scheduler(self, scheduler_name: str, extenders: Sequence[Json] = ()) -> Process:
         """Run Kubernetes' own scheduler with its client's rate limit lifted."""
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
             "leaderElection": {"leaderElect": False},
             "profiles": [{"schedulerName": scheduler_name}],
+            "extenders": list(extenders),
             "clientConnection": {
                 "kubeconfig": str(self.kubeconfig),
                 "qps": UNLIMITED_QPS,

@@ -13,6 +13,7 @@ GPU_MEMORY_PERCENT = "nvidia.com/gpumem-percentage"
 GPU_CORES = "nvidia.com/gpucores"
 AGENT_ANNOTATION = "allot.dev/agent"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
+ZONE_LABEL = "topology.kubernetes.io/zone"
 NODE_SIZE = {"cpu": "64", "memory": "512Gi", "ephemeral-storage": "1Ti", "pods": "110"}
 
 Resources = Mapping[str, int | str]
@@ -93,6 +94,7 @@ def pod(
     name: str,
     *limits: Resources,
     namespace: str = "default",
+    labels: Mapping[str, str] | None = None,
     annotations: Mapping[str, str] | None = None,
     **spec: object,
 ) -> Json:
@@ -101,8 +103,24 @@ def pod(
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": name, "namespace": namespace, "annotations": dict(annotations or {})},
+        "metadata": {
+            "name": name,
+            "namespace": namespace,
+            "labels": dict(labels or {}),
+            "annotations": dict(annotations or {}),
+        },
         "spec": {"schedulerName": SCHEDULER_NAME, "containers": containers, **spec},
+    }
+
+
+def disruption_budget(name: str, labels: Mapping[str, str], allowed: int) -> Json:
+    """With the status that the disruption controller would give it."""
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": name, "namespace": "default"},
+        "spec": {"selector": {"matchLabels": dict(labels)}, "maxUnavailable": allowed},
+        "status": {"observedGeneration": 1, "disruptionsAllowed": allowed},
     }
 
 
