@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from testbed import audit, hami, kubeconfig, waiting
 from testbed.allot import Allot
-from testbed.api import ALL_PODS, NODES, ApiError, collection_path, pod_path
+from testbed.api import ALL_PODS, NODES, ApiError, collection_path, object_path, pod_path
 from testbed.manifests import GPU, pod
 from testbed.proxy import FaultProxy
 from testbed.watch import Recorder
@@ -19,6 +19,19 @@ LONG_GRACE_SECONDS = 3600
 LEASE_SECONDS = 4
 SHORT_WATCHES = ("--watch-timeout", "1")
 
+# The API server drops the status that these are created with.
+KINDS_WITH_SEPARATE_STATUS = ("PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget")
+OCCASIONAL_COLLECTIONS = (
+    "/api/v1/persistentvolumeclaims",
+    "/api/v1/persistentvolumes",
+    "/apis/policy/v1/poddisruptionbudgets",
+    "/apis/storage.k8s.io/v1/csidrivers",
+    "/apis/storage.k8s.io/v1/csinodes",
+    "/apis/storage.k8s.io/v1/csistoragecapacities",
+    "/apis/storage.k8s.io/v1/storageclasses",
+    "/apis/storage.k8s.io/v1/volumeattachments",
+)
+
 
 def leader_election(lease_seconds=LEASE_SECONDS):
     return ("--leader-elect", "--leader-elect-lease-duration", str(lease_seconds))
@@ -28,19 +41,34 @@ def leader_election(lease_seconds=LEASE_SECONDS):
 def scenario(plane, folder):
     """Every scenario ends with the same checks, and leaves the cluster empty."""
     with contextlib.ExitStack() as cleanup:
-        cleanup.callback(_empty, plane.api)
+        cleanup.callback(empty, plane.api)
         cluster = Scenario(plane, folder, cleanup)
         yield cluster
         cluster.check_promises()
 
 
-def _empty(api):
+def empty(api):
     api.delete(NODES)
     for namespace in (item["metadata"]["name"] for item in api.items("/api/v1/namespaces")):
         if not namespace.startswith("kube-"):
             for kind in ("pods", "resourcequotas", "events"):
                 api.delete(f"/api/v1/namespaces/{namespace}/{kind}")
             api.delete(LEASES.format(namespace=namespace))
+    for path in OCCASIONAL_COLLECTIONS:
+        listing = api.get(path)
+        kind = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
+        for item in listing["items"]:
+            _remove(api, kind | item)
+
+
+def _remove(api, manifest):
+    """Finalizers go after the deletion, or a controller would put them back."""
+    try:
+        api.delete(object_path(manifest))
+        api.patch(object_path(manifest), {"metadata": {"finalizers": None}})
+    except ApiError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
 
 
 def scheduled_condition(manifest):
@@ -50,6 +78,14 @@ def scheduled_condition(manifest):
 
 def node_of(manifest):
     return manifest["spec"].get("nodeName")
+
+
+def nominated_node_of(manifest):
+    return manifest["status"].get("nominatedNodeName")
+
+
+def is_terminating(manifest):
+    return "deletionTimestamp" in manifest["metadata"]
 
 
 def card_ids(manifest):
@@ -134,18 +170,21 @@ class Scenario:
     def create(self, *manifests):
         for manifest in manifests:
             self.api.create(manifest)
+            if manifest["kind"] in KINDS_WITH_SEPARATE_STATUS and "status" in manifest:
+                self.api.patch(f"{object_path(manifest)}/status", {"status": manifest["status"]})
 
-    def namespace(self, name):
-        self._ensure({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+    def namespace(self, name, **labels):
+        """Create a namespace if need be, and give it just these labels."""
+        manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+        self.ensure(manifest)
+        self.api.overwrite(object_path(manifest), {"/metadata/labels": labels})
         return name
 
     def priority_class(self, value, policy="Never"):
         """The name of a class. Unless told otherwise, its pods evict nobody."""
         name = f"priority-{value}-{policy.lower()}"
         kind = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
-        self._ensure(
-            kind | {"metadata": {"name": name}, "value": value, "preemptionPolicy": policy}
-        )
+        self.ensure(kind | {"metadata": {"name": name}, "value": value, "preemptionPolicy": policy})
         # Admission looks classes up in a cache, which lags.
         self.until(lambda: self._admits(pod("trial", priorityClassName=name)), f"class {name}")
         return name
@@ -158,7 +197,7 @@ class Scenario:
                 raise
             return None
 
-    def _ensure(self, manifest):
+    def ensure(self, manifest):
         """For objects that stay from test to test."""
         try:
             self.api.create(manifest)
@@ -168,6 +207,9 @@ class Scenario:
 
     def patch_node(self, name, **changes):
         self.api.patch(f"{NODES}/{name}", changes)
+
+    def delete_node(self, name):
+        self.api.delete(f"{NODES}/{name}")
 
     def annotate_node(self, name, annotations):
         self.patch_node(name, metadata={"annotations": annotations})
@@ -186,6 +228,12 @@ class Scenario:
 
     def annotate_pod(self, name, annotations):
         self.api.patch(pod_path(name), {"metadata": {"annotations": annotations}})
+
+    def label_pod(self, name, **labels):
+        self.api.patch(pod_path(name), {"metadata": {"labels": labels}})
+
+    def remove_gates(self, name):
+        self.api.patch(pod_path(name), {"spec": {"schedulingGates": None}})
 
     def set_pod_status(self, name, **status):
         self.api.patch(f"{pod_path(name)}/status", {"status": status})
@@ -273,6 +321,11 @@ class Scenario:
             if_explained,
             lambda: f"{name} to be {reason} {fragments}: {scheduled_condition(self.pod(name))}",
         )
+
+    def wait_until_nominated(self, name, reason):
+        """Wait until a pod holds room on a node that it cannot go to yet, and return the node."""
+        self.wait_until_refused(name, reason=reason)
+        return self.until(lambda: nominated_node_of(self.pod(name)), f"{name} to be nominated")
 
     def place(self, manifest):
         """Create a pod and return it once it is bound."""

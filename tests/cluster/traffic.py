@@ -16,6 +16,7 @@ POD_LISTS = match("GET", ALL_PODS, watch=False)
 POD_WATCHES = match("GET", ALL_PODS, watch=True)
 NODE_WATCHES = match("GET", NODES, watch=True)
 LEASE_WRITES = match(WRITE_METHODS, ".*/leases(/.*)?")
+VOLUME_WRITES = match("PATCH", ".*/persistentvolume(claim)?s/.*")
 WRITES = match(WRITE_METHODS, "(?!.*/leases).*")  # All but the lease's.
 
 
@@ -25,6 +26,10 @@ def binds_of(pod):
 
 def status_writes_of(pod):
     return match("PATCH", f"{pod_path(pod)}/status")
+
+
+def deletes_of(pod):
+    return match("DELETE", pod_path(pod))
 
 
 BINDS = binds_of(ANY_POD)

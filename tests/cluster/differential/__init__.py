@@ -1,0 +1,1 @@
+"""Compares allot with the real kube-scheduler on seeded random clusters."""
