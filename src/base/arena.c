@@ -34,6 +34,11 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     return chunk->bytes + chunk->used - bytes;
 }
 
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
+{
+    return count ? memcpy(arena_alloc(arena, count, size), items, count * size) : NULL;
+}
+
 char *arena_strdup(struct arena *arena, const char *text)
 {
     if (!text)

@@ -36,7 +36,11 @@ static bool parse(struct strings arguments, struct arena *arena, struct settings
          .text = &sources->kubeconfig},
         {"context", "NAME", "Default: the kubeconfig's current context.",
          .text = &sources->context},
-        {"scheduler-name", "NAME", "May be repeated. Default: allot.", .list = &scheduler->names},
+        {"scheduler-name", "NAME", "May be repeated. Default: allot.",
+         .list = &scheduler->sched.scheduler_names},
+        {"preemption", NULL,
+         "Evict pods of lower priority to make room. On\nunless --preemption=false.",
+         .on = &scheduler->sched.preemption},
         {"listen", "HOST:PORT", "Serve /healthz, /readyz and /metrics.",
          .text = &settings->serve.listen},
         {"leader-elect", NULL, "Act only while holding a Lease.", .on = &scheduler->leader_elect},
@@ -83,8 +87,9 @@ static enum exit_status apply(struct settings *settings)
 
     log_configure(level, as_json ? LOG_AS_JSON : LOG_AS_TEXT);
     serve->scheduler.lease.duration_ms = settings->lease_s * SECOND_MS;
-    if (!serve->scheduler.names.count)
-        serve->scheduler.names = (struct strings){default_names, COUNT_OF(default_names)};
+    if (!serve->scheduler.sched.scheduler_names.count)
+        serve->scheduler.sched.scheduler_names =
+            (struct strings){default_names, COUNT_OF(default_names)};
     return EXIT_DONE;
 }
 
@@ -92,7 +97,9 @@ enum exit_status scheduler_command(struct strings arguments, struct arena *arena
 {
     struct settings settings = {
         .serve.sources.service_account_dir = "/var/run/secrets/kubernetes.io/serviceaccount",
-        .serve.scheduler = {.watch_timeout_s = WATCH_S_DEFAULT, .lease.name = "allot-scheduler"},
+        .serve.scheduler = {.sched.preemption = true,
+                            .watch_timeout_s = WATCH_S_DEFAULT,
+                            .lease.name = "allot-scheduler"},
         .log_level = "info",
         .log_format = "text",
         .lease_s = LEASE_S_DEFAULT,

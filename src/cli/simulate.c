@@ -21,11 +21,11 @@ static const char examples[] =
     "  # Which pods would wait?\n"
     "  allot simulate -o json manifests/ | jq '.pods[] | select(.state == \"waiting\")'\n";
 
-static void print_report(struct input *input, struct strings scheduler_names, bool as_json)
+static void print_report(struct input *input, struct sched_options options, bool as_json)
 {
     struct simulation simulation;
     struct buf out = {0};
-    simulation_run(&simulation, input, scheduler_names);
+    simulation_run(&simulation, input, options);
     (as_json ? report_json : report_text)(&simulation.report, &out);
     fputs(buf_text(&out), stdout);
     fflush(stdout); /* So that complaints come last, where they are seen. */
@@ -33,14 +33,14 @@ static void print_report(struct input *input, struct strings scheduler_names, bo
     simulation_free(&simulation);
 }
 
-static enum exit_status simulate(struct strings paths, struct strings scheduler_names, bool as_json)
+static enum exit_status simulate(struct strings paths, struct sched_options options, bool as_json)
 {
     struct input input = {0};
     for (size_t i = 0; i < paths.count; i++)
         load_path(&input, paths.items[i]);
     input_resolve(&input);
     if (input.objects.count || input.pods.count || !input.errors.count)
-        print_report(&input, scheduler_names, as_json);
+        print_report(&input, options, as_json);
 
     for (size_t i = 0; i < input.warnings.count; i++)
         fprintf(stderr, "warning: %s\n", input.warnings.items[i]);
@@ -54,12 +54,15 @@ static enum exit_status simulate(struct strings paths, struct strings scheduler_
 enum exit_status simulate_command(struct strings arguments, struct arena *arena)
 {
     const char *output = "text";
-    struct strings scheduler_names = {0};
+    struct sched_options options = {.preemption = true};
     const struct flag flags[] = {
         {"output", "FORMAT", "text (default) or json.", 'o', .text = &output},
         {"scheduler-name", "NAME",
          "Place only this scheduler's pods. May be\nrepeated. Default: all.",
-         .list = &scheduler_names},
+         .list = &options.scheduler_names},
+        {"preemption", NULL,
+         "Evict pods of lower priority to make room. On\nunless --preemption=false.",
+         .on = &options.preemption},
     };
     const struct command command = {NAME,  "[FLAG]... PATH...", description, examples,
                                     flags, COUNT_OF(flags)};
@@ -72,5 +75,5 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
                            text_excerpt(output).text);
     if (!paths.count)
         return usage_error(NAME, "name a file or a folder, or - for standard input");
-    return simulate(paths, scheduler_names, text_equal(output, "json"));
+    return simulate(paths, options, text_equal(output, "json"));
 }

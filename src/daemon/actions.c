@@ -1,21 +1,25 @@
 #include "daemon/actions.h"
 
 #include "base/log.h"
+#include "daemon/evict.h"
+#include "daemon/volumes.h"
+#include "dialect/kinds.h"
 #include "dialect/writes.h"
 
 #define EVENT_RETRIES_MAX 5
 #define CARDS_NAMED_MAX 8
 
-static int64_t unix_ms(const struct actions *actions)
+int64_t actions_unix_ms(const struct actions *actions)
 {
     return actions->platform->unix_ms(actions->platform);
 }
 
-void actions_write_pod(struct actions *actions, const struct pod *pod, const char *subresource,
-                       struct write write)
+void actions_write(struct actions *actions, const struct object *object, const char *subresource,
+                   struct write write)
 {
-    const struct object *object = &pod->object;
-    write.path = api_path((struct api_target){"v1", "pods", object->ns, object->name, subresource});
+    const struct kind_info *kind = &kinds[object->kind];
+    write.path = api_path((struct api_target){kind->api_version, kind->resource, object->ns,
+                                              object->name, subresource});
     write.key = mem_strdup(object->key);
     write.version = mem_strdup(object->version);
     writer_add(actions->writer, write);
@@ -51,12 +55,12 @@ static void add_event(struct actions *actions, const struct event *event, const 
     const struct api_target target = {"v1", "events", .ns = event_namespace(event->about)};
     writer_add(actions->writer,
                (struct write){URGENCY_EVENT, "POST", CONTENT_JSON, api_path(target),
-                              write_event(event, occasion, unix_ms(actions)),
+                              write_event(event, occasion, actions_unix_ms(actions)),
                               .on_done = on_event_done});
 }
 
-static void add_pod_event(struct actions *actions, const struct pod *pod, bool warning,
-                          const char *reason, const char *message)
+void actions_add_pod_event(struct actions *actions, const struct pod *pod, bool warning,
+                           const char *reason, const char *message)
 {
     const struct event event = {&pod->object, warning, reason, message, pod->scheduler_name};
     add_event(actions, &event, pod->object.version);
@@ -78,10 +82,10 @@ static bool on_status_done(void *context, const struct write *write,
 static void add_condition(struct actions *actions, const struct pod *pod, enum urgency urgency,
                           const char *reason, const char *message)
 {
-    char *patch = write_wait_condition(pod, reason, message, unix_ms(actions));
-    actions_write_pod(actions, pod, "status",
-                      (struct write){urgency, "PATCH", CONTENT_STRATEGIC_PATCH, .body = patch,
-                                     .on_done = on_status_done, .context = actions});
+    char *patch = write_wait_condition(pod, reason, message, actions_unix_ms(actions));
+    actions_write(actions, &pod->object, "status",
+                  (struct write){urgency, "PATCH", CONTENT_STRATEGIC_PATCH, .body = patch,
+                                 .on_done = on_status_done, .context = actions});
 }
 
 void actions_void_binds(struct actions *actions, const struct pod *pod, const char *message)
@@ -99,9 +103,9 @@ static void announce_bind(struct actions *actions, const struct pod *pod)
     if (pod->holding.charge_count > CARDS_NAMED_MAX)
         buf_append_text(&message, " and more");
     log_debug("%s", message.bytes);
-    add_pod_event(actions, pod, false, "Scheduled", message.bytes);
+    actions_add_pod_event(actions, pod, false, "Scheduled", message.bytes);
     if (pod->shape->warning)
-        add_pod_event(actions, pod, true, "DoubtfulRequest", pod->shape->warning);
+        actions_add_pod_event(actions, pod, true, "DoubtfulRequest", pod->shape->warning);
     buf_free(&message);
 }
 
@@ -143,20 +147,34 @@ static bool on_bind_done(void *context, const struct write *write,
 
 static void bind_pod(struct actions *actions, const struct pod *pod)
 {
-    char *binding = write_binding(pod, unix_ms(actions));
-    actions_write_pod(actions, pod, "binding",
-                      (struct write){URGENCY_PLACEMENT, "POST", CONTENT_JSON, .body = binding,
-                                     .on_done = on_bind_done, .context = actions});
+    char *binding = write_binding(pod, actions_unix_ms(actions));
+    actions_write(actions, &pod->object, "binding",
+                  (struct write){URGENCY_PLACEMENT, "POST", CONTENT_JSON, .body = binding,
+                                 .on_done = on_bind_done, .context = actions});
 }
 
+/* A nomination is urgent, as evictions wait for it. */
 static void report_wait(struct actions *actions, const struct intent *intent)
 {
     const struct pod *pod = intent->pod;
-    add_condition(actions, pod, URGENCY_STATUS, intent->reason, intent->message);
+    const char *reason = wait_reason_name(intent->reason);
+    add_condition(actions, pod, pod->tentative ? URGENCY_PLACEMENT : URGENCY_STATUS, reason,
+                  intent->message);
     if (intent->repeated)
         return;
     log_info("pod %s/%s waits: %s", pod->object.ns, pod->object.name, intent->message);
-    add_pod_event(actions, pod, true, "FailedScheduling", intent->message);
+    actions_add_pod_event(actions, pod, !pod->tentative,
+                          pod->tentative ? reason : "FailedScheduling", intent->message);
+}
+
+static void act_on_hold(struct actions *actions, const struct intent *intent)
+{
+    if (intent->message)
+        report_wait(actions, intent);
+    for (size_t i = 0; i < intent->victims.count; i++)
+        evict(actions, ledger_pod(&actions->sched->ledger, intent->victims.items[i]));
+    for (size_t i = 0; i < intent->volume_step_count; i++)
+        volumes_take_step(actions, &intent->volume_steps[i]);
 }
 
 static void report_node(struct actions *actions, const struct node *node, const char *message)
@@ -177,6 +195,9 @@ void actions_carry_out(struct actions *actions, const struct intent *intent)
         break;
     case INTENT_BIND:
         bind_pod(actions, intent->pod);
+        break;
+    case INTENT_HOLD:
+        act_on_hold(actions, intent);
         break;
     case INTENT_REPORT_WAIT:
         report_wait(actions, intent);

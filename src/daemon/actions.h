@@ -16,13 +16,19 @@ struct actions {
     struct sched *sched;
     struct writer *writer;
     uint64_t binds[BIND_RESULT_COUNT];
+    uint64_t preemptions;
 };
 
 void actions_carry_out(struct actions *actions, const struct intent *intent);
 
-/* Aims the write at this version of the pod, and queues it. `subresource` may be NULL. */
-void actions_write_pod(struct actions *actions, const struct pod *pod, const char *subresource,
-                       struct write write);
+/* Aims the write at this version of the object, and queues it. `subresource` may be NULL. */
+void actions_write(struct actions *actions, const struct object *object, const char *subresource,
+                   struct write write);
+
+void actions_add_pod_event(struct actions *actions, const struct pod *pod, bool warning,
+                           const char *reason, const char *message);
+
+int64_t actions_unix_ms(const struct actions *actions);
 
 /*
  * Gives the pod a new version by saying in its status that the scheduler is at fault. No bind for

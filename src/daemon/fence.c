@@ -46,9 +46,9 @@ static const struct waiter *find_waiter(const struct fence *fence, const char *u
 static void mark(struct fence *fence, const struct pod *pod, write_callback *on_done)
 {
     char *patch = write_fence(pod->object.uid, fence->token);
-    actions_write_pod(fence->actions, pod, "status",
-                      (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_MERGE_PATCH, .body = patch,
-                                     .on_done = on_done, .context = fence});
+    actions_write(fence->actions, &pod->object, "status",
+                  (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_MERGE_PATCH, .body = patch,
+                                 .on_done = on_done, .context = fence});
 }
 
 /* After a failure the next pod is tried, as the fault may be this one's alone. */

@@ -60,7 +60,7 @@ void scheduler_init(struct scheduler *scheduler, struct platform *platform,
                     const struct scheduler_options *options)
 {
     *scheduler = (struct scheduler){platform, .options = *options};
-    sched_init(&scheduler->sched, options->names);
+    sched_init(&scheduler->sched, options->sched);
     writer_init(&scheduler->writer, platform);
     scheduler->actions =
         (struct actions){platform, &scheduler->sched, .writer = &scheduler->writer};

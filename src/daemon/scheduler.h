@@ -9,7 +9,7 @@
 
 /* Its strings must outlive the scheduler. */
 struct scheduler_options {
-    struct strings names;
+    struct sched_options sched;
     int64_t watch_timeout_s;
     bool leader_elect;
     struct lease_options lease;

@@ -13,7 +13,8 @@ static void write_pods(const struct sched *sched, struct metrics *metrics)
     metrics_sample(metrics, LABELS("state", "waiting"),
                    (int64_t)(sched->queue.waiters.count - reserved));
     metrics_sample(metrics, LABELS("state", "reserved"), (int64_t)reserved);
-    metrics_sample(metrics, LABELS("state", "bound"), (int64_t)(booked - reserved));
+    metrics_sample(metrics, LABELS("state", "bound"),
+                   (int64_t)(booked - reserved - sched->hold_count));
 }
 
 static void write_traffic(const struct scheduler *scheduler, struct metrics *metrics)
@@ -23,6 +24,8 @@ static void write_traffic(const struct scheduler *scheduler, struct metrics *met
     for (enum bind_result result = 0; result < BIND_RESULT_COUNT; result++)
         metrics_sample(metrics, LABELS("result", results[result]),
                        (int64_t)scheduler->actions.binds[result]);
+    metrics_counter(metrics, "allot_preemptions_total", "Pods deleted to make room.");
+    metrics_sample(metrics, NO_LABELS, (int64_t)scheduler->actions.preemptions);
     metrics_counter(metrics, "allot_api_writes_total", "Writes sent, those to the Lease aside.");
     metrics_sample(metrics, NO_LABELS, (int64_t)scheduler->writer.sent);
     metrics_counter(metrics, "allot_lists_total", "Whole lists applied.");

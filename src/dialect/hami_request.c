@@ -93,8 +93,6 @@ void hami_read_requests(struct decoder *decoder, const struct vendor *vendor,
         peak_add(&peak, request.role, (struct share){.slots = request.count});
     }
     shape->card_count = peak.most.slots;
-    shape->cards =
-        (struct card_requests){arena_alloc(&decoder->arena, count, sizeof *requests), count};
-    for (size_t i = 0; i < count; i++)
-        shape->cards.items[i] = requests[i];
+    shape->cards.items = arena_copy(&decoder->arena, requests, count, sizeof *requests);
+    shape->cards.count = count;
 }

@@ -5,7 +5,11 @@
 #include "base/text.h"
 #include "dialect/node.h"
 #include "dialect/pod.h"
+#include "dialect/policy.h"
 #include "dialect/quota.h"
+#include "dialect/storage.h"
+
+#define STORAGE "storage.k8s.io/v1"
 
 const struct kind_info kinds[KIND_COUNT] = {
     [KIND_NODE] = {"Node", "v1", "nodes", .decode = node_decode},
@@ -14,6 +18,20 @@ const struct kind_info kinds[KIND_COUNT] = {
                   .namespaced = true, .decode = pod_decode},
     [KIND_QUOTA] = {"ResourceQuota", "v1", "resourcequotas", .namespaced = true,
                     .decode = quota_decode},
+    [KIND_NAMESPACE] = {"Namespace", "v1", "namespaces", .decode = namespace_decode},
+    [KIND_BUDGET] = {"PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", .namespaced = true,
+                     .decode = budget_decode},
+    [KIND_CLAIM] = {"PersistentVolumeClaim", "v1", "persistentvolumeclaims", .namespaced = true,
+                    .decode = claim_decode},
+    [KIND_VOLUME] = {"PersistentVolume", "v1", "persistentvolumes", .decode = volume_decode},
+    [KIND_STORAGE_CLASS] = {"StorageClass", STORAGE, "storageclasses",
+                            .decode = storage_class_decode},
+    [KIND_CSI_NODE] = {"CSINode", STORAGE, "csinodes", .decode = csi_node_decode},
+    [KIND_CSI_DRIVER] = {"CSIDriver", STORAGE, "csidrivers", .decode = csi_driver_decode},
+    [KIND_CAPACITY] = {"CSIStorageCapacity", STORAGE, "csistoragecapacities", .namespaced = true,
+                       .decode = capacity_decode},
+    [KIND_ATTACHMENT] = {"VolumeAttachment", STORAGE, "volumeattachments",
+                         .decode = attachment_decode},
 };
 
 bool api_group_matches(const char *api_version, const char *known)

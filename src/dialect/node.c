@@ -7,7 +7,7 @@
 
 static void imply_taint(struct taints *taints, const char *key)
 {
-    taints->items[taints->count++] = (struct taint){key, "", EFFECT_NO_SCHEDULE};
+    taints->items[taints->count++] = (struct taint){key, "", EFFECT_NO_SCHEDULE, .implied = true};
 }
 
 /* The node controller adds these same taints, but only a moment later. */

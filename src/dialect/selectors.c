@@ -1,5 +1,7 @@
 #include "dialect/selectors.h"
 
+#define WEIGHT_MAX 100
+
 static const char *const match_names[] = {
     [MATCH_IN] = "In",         [MATCH_NOT_IN] = "NotIn",
     [MATCH_EXISTS] = "Exists", [MATCH_DOES_NOT_EXIST] = "DoesNotExist",
@@ -51,6 +53,22 @@ static struct selector read_requirements(struct decoder *decoder, const struct v
     return selector;
 }
 
+struct selector *read_label_selector(struct decoder *decoder, const struct value *parent,
+                                     const char *key)
+{
+    const struct value *value = read_object(decoder, parent, key);
+    if (!value)
+        return NULL;
+    struct selector equal = read_required_labels(decoder, value, "matchLabels");
+    struct selector others = read_requirements(decoder, value, "matchExpressions");
+    struct selector *all = arena_alloc(&decoder->arena, 1, sizeof *all);
+    all->count = equal.count + others.count;
+    all->items = arena_alloc(&decoder->arena, all->count, sizeof *all->items);
+    for (size_t i = 0; i < all->count; i++)
+        all->items[i] = i < equal.count ? equal.items[i] : others.items[i - equal.count];
+    return all;
+}
+
 static struct node_term read_node_term(struct decoder *decoder, const struct value *value)
 {
     struct node_term term;
@@ -77,6 +95,30 @@ const struct node_selector *read_node_selector(struct decoder *decoder, const st
     VALUE_FOR_EACH (term, terms)
         selector->items[selector->count++] = read_node_term(decoder, term);
     return selector;
+}
+
+int64_t read_weight(struct decoder *decoder, const struct value *preference)
+{
+    int64_t weight = read_int(decoder, preference, "weight", 0);
+    if (weight >= 0 && weight <= WEIGHT_MAX)
+        return weight;
+    decoder_fault(decoder, decoder_complaint(decoder, value_get(preference, "weight"),
+                                             "is not from 1 to %d", WEIGHT_MAX));
+    return 0;
+}
+
+struct node_preferences read_node_preferences(struct decoder *decoder, const struct value *parent,
+                                              const char *key)
+{
+    const struct value *array = read_array(decoder, parent, key);
+    struct node_preferences all = {0};
+    all.items = arena_alloc(&decoder->arena, value_count(array), sizeof *all.items);
+    VALUE_FOR_EACH (item, array) {
+        struct node_preference *preference = &all.items[all.count++];
+        preference->weight = read_weight(decoder, item);
+        preference->term = read_node_term(decoder, read_object(decoder, item, "preference"));
+    }
+    return all;
 }
 
 static enum effect read_effect(struct decoder *decoder, const struct value *parent)

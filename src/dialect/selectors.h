@@ -11,6 +11,15 @@ struct labels read_labels(struct decoder *decoder, const struct value *parent, c
 struct selector read_required_labels(struct decoder *decoder, const struct value *parent,
                                      const char *key);
 
+/* matchLabels and matchExpressions. NULL if the field is absent. */
+struct selector *read_label_selector(struct decoder *decoder, const struct value *parent,
+                                     const char *key);
+
+/* The `weight` of a preference, from 0 to 100. */
+int64_t read_weight(struct decoder *decoder, const struct value *preference);
+struct node_preferences read_node_preferences(struct decoder *decoder, const struct value *parent,
+                                              const char *key);
+
 /* NULL if the field is absent. */
 const struct node_selector *read_node_selector(struct decoder *decoder, const struct value *parent,
                                                const char *key);

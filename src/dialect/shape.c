@@ -1,41 +1,90 @@
 #include "dialect/shape.h"
 
-#include <stdlib.h>
-
+#include "base/vec.h"
+#include "dialect/disks.h"
 #include "dialect/hami_request.h"
 #include "dialect/hami_wishes.h"
+#include "dialect/peers.h"
 #include "dialect/requests.h"
 #include "dialect/selectors.h"
-#include "dialect/unsupported.h"
 
 static void read_node_rules(struct decoder *decoder, const struct value *spec, struct shape *shape)
 {
     const struct value *affinity = read_object(decoder, spec, "affinity");
     const struct value *node_affinity = read_object(decoder, affinity, "nodeAffinity");
     shape->node_labels = read_required_labels(decoder, spec, "nodeSelector");
-    shape->node_affinity = read_node_selector(decoder, node_affinity,
-                                              "requiredDuringSchedulingIgnoredDuringExecution");
+    shape->node_affinity = read_node_selector(decoder, node_affinity, REQUIRED_RULES);
+    shape->node_preferences = read_node_preferences(decoder, node_affinity, PREFERRED_RULES);
     shape->tolerations = read_tolerations(decoder, spec);
 }
 
-struct shape *shape_decode(const struct value *root, const struct value *pod, const char **fault)
+static struct host_port read_host_port(struct decoder *decoder, const struct value *value,
+                                       bool host_network)
+{
+    struct host_port port = {.number = read_int(decoder, value, "hostPort", 0)};
+    if (!port.number && host_network)
+        port.number = read_int(decoder, value, "containerPort", 0);
+    port.protocol = read_text(decoder, value, "protocol", "TCP");
+    port.address = read_text(decoder, value, "hostIP", NULL);
+    if (text_equal(port.address, "0.0.0.0"))
+        port.address = NULL;
+    return port;
+}
+
+static void read_host_ports(struct decoder *decoder, const struct value *spec,
+                            struct containers containers, struct shape *shape)
+{
+    VEC(struct host_port) ports = {0};
+    bool host_network = read_bool(decoder, spec, "hostNetwork");
+    for (size_t i = 0; i < containers.count; i++) {
+        if (containers.items[i].role != ROLE_LASTING)
+            continue;
+        VALUE_FOR_EACH (value, read_array(decoder, containers.items[i].value, "ports")) {
+            struct host_port port = read_host_port(decoder, value, host_network);
+            if (port.number > 0)
+                VEC_PUSH(&ports, port);
+        }
+    }
+    shape->ports = ARENA_COPY(&decoder->arena, &ports);
+    shape->port_count = ports.count;
+    VEC_FREE(&ports);
+}
+
+/* A pod with a constraint that cannot be evaluated waits, rather than be misplaced. */
+static void refuse_resource_claims(struct decoder *decoder, const struct value *spec,
+                                   struct shape *shape)
+{
+    const struct value *claims = read_array(decoder, spec, "resourceClaims");
+    if (value_count(claims))
+        shape_refuse(shape, WAIT_UNSUPPORTED,
+                     decoder_complaint(decoder, claims,
+                                       "allot does not allocate DRA claims; give the pod to "
+                                       "kube-scheduler, with allot in extender mode if it also "
+                                       "needs GPU slices"));
+}
+
+struct shape *shape_decode(const struct value *root, const struct value *value,
+                           const struct pod *pod, const char **fault)
 {
     struct decoder decoder = {.root = root};
     struct shape *shape = arena_alloc(&decoder.arena, 1, sizeof *shape);
-    const struct value *spec = read_object(&decoder, pod, "spec");
-    const struct value *status = value_get(pod, "status");
-    const struct value *annotations = value_get(value_get(pod, "metadata"), "annotations");
+    const struct value *spec = read_object(&decoder, value, "spec");
+    const struct value *status = value_get(value, "status");
+    const struct value *annotations = value_get(value_get(value, "metadata"), "annotations");
 
     struct containers containers = read_containers(&decoder, spec, status);
     if (!containers.count)
         decoder_fault(&decoder,
-                      decoder_complaint(&decoder, spec ? spec : pod, "has no containers"));
+                      decoder_complaint(&decoder, spec ? spec : value, "has no containers"));
     shape->container_count = containers.count;
     shape->requests = read_pod_requests(&decoder, containers, spec, status);
     hami_read_requests(&decoder, &nvidia, containers, shape);
     hami_read_wishes(&decoder, &nvidia, annotations, shape);
     read_node_rules(&decoder, spec, shape);
-    refuse_unsupported(&decoder, spec, containers, shape);
+    read_host_ports(&decoder, spec, containers, shape);
+    read_inline_disks(&decoder, spec, shape);
+    read_peer_rules(&decoder, spec, pod, shape);
+    refuse_resource_claims(&decoder, spec, shape);
     free(containers.items);
 
     *fault = decoder.fault;

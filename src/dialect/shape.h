@@ -2,10 +2,12 @@
 #pragma once
 
 #include "base/value.h"
-#include "model/shape.h"
+#include "model/pod.h"
 
 /*
- * `pod` has the metadata and spec: it is a Pod or a pod template, somewhere below `root`.
- * Returns one hold on a shape that is not interned. `*fault` names a malformed field, or is NULL.
+ * `value` has the metadata and spec: it is a Pod or a pod template, somewhere below `root`. `pod`
+ * has its identity and labels already. Returns one hold on a shape that is not interned.
+ * `*fault` names a malformed field, or is NULL.
  */
-struct shape *shape_decode(const struct value *root, const struct value *pod, const char **fault);
+struct shape *shape_decode(const struct value *root, const struct value *value,
+                           const struct pod *pod, const char **fault);

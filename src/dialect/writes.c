@@ -9,11 +9,27 @@
 #include "base/timestamp.h"
 #include "dialect/hami_record.h"
 #include "dialect/kinds.h"
+#include "dialect/storage.h"
 
 /* Tells a node's agent that the record was made for this pod, and not copied to it. */
 #define GRANTEE_ANNOTATION "allot.dev/granted-to"
 
+/* Lets the volume controller undo the choice, should the claim bind to another volume. */
+#define BOUND_BY_CONTROLLER_ANNOTATION "pv.kubernetes.io/bound-by-controller"
+
 #define EVENT_NAME_STEM_MAX 200 /* A name may have 253 bytes. */
+
+static json_t *at_version(const struct object *object)
+{
+    return json_pack("{s:o}", "resourceVersion", json_printable(object->version));
+}
+
+static json_t *reference_to(const struct object *object)
+{
+    return json_pack("{s:s, s:s, s:o, s:o, s:o}", "apiVersion", kinds[object->kind].api_version,
+                     "kind", kinds[object->kind].name, "namespace", json_printable(object->ns),
+                     "name", json_printable(object->name), "uid", json_printable(object->uid));
+}
 
 static json_t *record_annotations(const struct pod *pod, int64_t unix_ms)
 {
@@ -61,9 +77,52 @@ char *write_wait_condition(const struct pod *pod, const char *reason, const char
     if (!pod->shown_reason)
         json_object_set_new(condition, "lastTransitionTime",
                             json_string(timestamp_seconds(unix_ms).text));
-    return json_to_text_new(json_pack("{s:{s:o}, s:{s:[o]}}", "metadata", "resourceVersion",
-                                      json_printable(pod->object.version), "status", "conditions",
+    json_t *status = json_pack("{s:[o]}", "conditions", condition);
+    if (pod->tentative || pod->nominated_node)
+        json_object_set_new(status, "nominatedNodeName",
+                            json_printable(pod->tentative ? pod->node->name : NULL));
+    return json_to_text_new(
+        json_pack("{s:o, s:o}", "metadata", at_version(&pod->object), "status", status));
+}
+
+char *write_disruption(const struct pod *victim, const char *message, int64_t unix_ms)
+{
+    json_t *condition =
+        json_pack("{s:s, s:s, s:s, s:o, s:s}", "type", "DisruptionTarget", "status", "True",
+                  "reason", "PreemptionByScheduler", "message", json_printable(message),
+                  "lastTransitionTime", timestamp_seconds(unix_ms).text);
+    return json_to_text_new(json_pack("{s:{s:o}, s:{s:[o]}}", "metadata", "uid",
+                                      json_printable(victim->object.uid), "status", "conditions",
                                       condition));
+}
+
+/* It names no grace period, so the pod's own applies. */
+char *write_deletion(const struct pod *victim)
+{
+    return json_to_text_new(json_pack("{s:s, s:s, s:{s:o}}", "apiVersion", "v1", "kind",
+                                      "DeleteOptions", "preconditions", "uid",
+                                      json_printable(victim->object.uid)));
+}
+
+static json_t *with_annotation(json_t *metadata, const char *key, const char *value)
+{
+    json_object_set_new(metadata, "annotations", json_pack("{s:o}", key, json_printable(value)));
+    return metadata;
+}
+
+char *write_claim_ref(const struct volume *volume, const struct claim *claim)
+{
+    json_t *metadata =
+        with_annotation(at_version(&volume->object), BOUND_BY_CONTROLLER_ANNOTATION, "yes");
+    return json_to_text_new(json_pack("{s:o, s:{s:o}}", "metadata", metadata, "spec", "claimRef",
+                                      reference_to(&claim->object)));
+}
+
+char *write_selected_node(const struct claim *claim, const char *node_name)
+{
+    json_t *metadata =
+        with_annotation(at_version(&claim->object), SELECTED_NODE_ANNOTATION, node_name);
+    return json_to_text_new(json_pack("{s:o}", "metadata", metadata));
 }
 
 char *write_fence(const char *uid, const char *token)
@@ -95,13 +154,9 @@ char *write_event(const struct event *event, const char *occasion, int64_t unix_
 {
     const struct object *about = event->about;
     struct timestamp now = timestamp_seconds(unix_ms);
-    json_t *involved =
-        json_pack("{s:s, s:s, s:o, s:o, s:o}", "apiVersion", kinds[about->kind].api_version, "kind",
-                  kinds[about->kind].name, "namespace", json_printable(about->ns), "name",
-                  json_printable(about->name), "uid", json_printable(about->uid));
     json_t *body =
         json_pack("{s:s, s:s, s:{s:o}, s:o}", "apiVersion", "v1", "kind", "Event", "metadata",
-                  "name", event_name(event, occasion), "involvedObject", involved);
+                  "name", event_name(event, occasion), "involvedObject", reference_to(about));
     json_object_update_new(body, json_pack("{s:s, s:s, s:o, s:{s:o}}", "type",
                                            event->warning ? "Warning" : "Normal", "reason",
                                            event->reason, "message", json_printable(event->message),

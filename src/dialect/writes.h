@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/node.h"
+#include "model/storage.h"
 
 #define FENCE_ANNOTATION "allot.dev/fence"
 
@@ -15,9 +16,18 @@ struct event {
 /* Places a reserved pod on its node and cards, if it is still at the version that was judged. */
 char *write_binding(const struct pod *pod, int64_t unix_ms);
 
-/* A strategic merge patch of the status, for this version of the pod only. */
+/* A strategic merge patch of the status, for this version of the pod only. It also names the node
+ * on which the pod holds room, or takes such a name away. */
 char *write_wait_condition(const struct pod *pod, const char *reason, const char *message,
                            int64_t unix_ms);
+
+/* The two steps of an eviction: a strategic merge patch of the status, and a deletion. */
+char *write_disruption(const struct pod *victim, const char *message, int64_t unix_ms);
+char *write_deletion(const struct pod *victim);
+
+/* Merge patches for this version of the volume, or of the claim. */
+char *write_claim_ref(const struct volume *volume, const struct claim *claim);
+char *write_selected_node(const struct claim *claim, const char *node_name);
 
 /* A merge patch that gives any version of the pod a new one. */
 char *write_fence(const char *uid, const char *token);

@@ -61,7 +61,7 @@ bool selector_matches(struct selector selector, struct labels labels)
 
 bool node_term_matches(const struct node_term *term, const char *name, struct labels labels)
 {
-    for (size_t i = 0; i < term->name.count; i++) {
+    for (size_t i = 0; name && i < term->name.count; i++) {
         if (!is_met(&term->name.items[i], name))
             return false;
     }

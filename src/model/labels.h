@@ -45,11 +45,21 @@ struct node_selector {
     size_t count;
 };
 
+struct node_preference {
+    struct node_term term;
+    int64_t weight;
+};
+
+struct node_preferences {
+    struct node_preference *items;
+    size_t count;
+};
+
 void labels_sort(struct labels labels);
 const char *labels_get(struct labels labels, const char *key); /* NULL when absent. */
 bool selector_matches(struct selector selector, struct labels labels);
 bool node_term_matches(const struct node_term *term, const char *name, struct labels labels);
 
-/* A NULL selector is no constraint. */
+/* A NULL selector is no constraint. With a NULL name, only labels are tested. */
 bool node_selector_matches(const struct node_selector *selector, const char *name,
                            struct labels labels);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/check.h"
+#include "base/number.h"
 
 static struct node *open_node(struct ledger *ledger, const char *name)
 {
@@ -32,12 +33,35 @@ static void node_changed(struct ledger *ledger, struct node *node)
     }
 }
 
+static void index_uses(struct ledger *ledger, struct pod *pod)
+{
+    struct pod_terms terms = pod->shape->terms;
+    if (terms.count && !pod->term_uses)
+        pod->term_uses = arena_alloc(&pod->object.arena, terms.count, sizeof *pod->term_uses);
+    for (size_t i = 0; i < terms.count; i++) {
+        pod->term_uses[i].term = &terms.items[i];
+        groups_join(&ledger->term_users, terms.items[i].key, &pod->term_uses[i].among_users);
+    }
+    for (size_t i = 0; i < pod->claim_count; i++)
+        groups_join(&ledger->claim_users, pod->claims[i].key, &pod->claims[i].among_users);
+}
+
+static void unindex_uses(struct ledger *ledger, struct pod *pod)
+{
+    for (size_t i = 0; i < pod->shape->terms.count; i++)
+        groups_leave(&ledger->term_users, &pod->term_uses[i].among_users);
+    for (size_t i = 0; i < pod->claim_count; i++)
+        groups_leave(&ledger->claim_users, &pod->claims[i].among_users);
+}
+
 static void book(struct ledger *ledger, struct pod *pod, struct node *node)
 {
     CHECK(!pod->node);
     pod->node = node;
+    ledger->lowest_priority = min64(ledger->lowest_priority, pod->priority);
     node_book(node, pod);
     quota_book(&ledger->quotas, pod);
+    index_uses(ledger, pod);
     node_changed(ledger, node);
 }
 
@@ -47,6 +71,7 @@ static void unbook(struct ledger *ledger, struct pod *pod)
         return;
     node_unbook(pod->node, pod);
     quota_unbook(&ledger->quotas, pod);
+    unindex_uses(ledger, pod);
     node_changed(ledger, pod->node);
     pod->node = NULL;
 }
@@ -61,7 +86,10 @@ static void set_node_spec(struct ledger *ledger, const char *name, const struct 
 static void enter(struct ledger *ledger, struct object *object)
 {
     map_put(&ledger->objects[object->kind], object->key, object);
-    ledger->clock += object->kind != KIND_POD;
+    if (object->group)
+        groups_join(&ledger->groups[object->kind], object->group, &object->in_group);
+    if (object->kind != KIND_POD)
+        ledger->changed[object->kind] = ++ledger->clock;
     if (object->kind == KIND_NODE)
         set_node_spec(ledger, object->name, (struct node_spec *)object);
     else if (object->kind == KIND_QUOTA)
@@ -73,7 +101,10 @@ static void enter(struct ledger *ledger, struct object *object)
 static void leave(struct ledger *ledger, struct object *object)
 {
     map_remove(&ledger->objects[object->kind], object->key);
-    ledger->clock += object->kind != KIND_POD;
+    if (object->group)
+        groups_leave(&ledger->groups[object->kind], &object->in_group);
+    if (object->kind != KIND_POD)
+        ledger->changed[object->kind] = ++ledger->clock;
     if (object->kind == KIND_NODE)
         set_node_spec(ledger, object->name, NULL);
     else if (object->kind == KIND_QUOTA)
@@ -83,14 +114,35 @@ static void leave(struct ledger *ledger, struct object *object)
     object_free(object);
 }
 
-struct object *ledger_get(const struct ledger *ledger, enum kind kind, const char *key)
+void *ledger_get(const struct ledger *ledger, enum kind kind, const char *key)
 {
-    return map_get(&ledger->objects[kind], key);
+    return key ? map_get(&ledger->objects[kind], key) : NULL;
 }
 
 struct pod *ledger_pod(const struct ledger *ledger, const char *uid)
 {
-    return as_pod(ledger_get(ledger, KIND_POD, uid));
+    return ledger_get(ledger, KIND_POD, uid);
+}
+
+const struct list *ledger_group(const struct ledger *ledger, enum kind kind, const char *group)
+{
+    return groups_get(&ledger->groups[kind], group);
+}
+
+bool ledger_query_matches(const struct ledger *ledger, const struct pod_query *query,
+                          const struct pod *pod)
+{
+    if (!query->labels || (query->label_bits & ~pod->label_bits) ||
+        !selector_matches(*query->labels, pod->labels))
+        return false;
+    if (strings_contain(query->namespaces, pod->object.ns))
+        return true;
+    if (!query->namespace_labels)
+        return false;
+    const struct namespace_spec *ns = ledger_get(ledger, KIND_NAMESPACE, pod->object.ns);
+    struct label name_only = {NAMESPACE_NAME_LABEL, pod->object.ns};
+    return selector_matches(*query->namespace_labels,
+                            ns ? ns->labels : (struct labels){&name_only, 1});
 }
 
 static bool is_news(struct object *known, struct object *object)
@@ -114,6 +166,8 @@ bool ledger_put(struct ledger *ledger, struct object *object)
             return was_known;
         }
         pod->shape = shape_intern(&ledger->shapes, pod->shape);
+        if (!pod->shape->serial)
+            pod->shape->serial = ++ledger->shapes_seen;
     }
 
     struct object *known = ledger_get(ledger, object->kind, object->key);
@@ -140,16 +194,24 @@ bool ledger_remove(struct ledger *ledger, enum kind kind, const char *key)
 void ledger_reserve(struct ledger *ledger, struct pod *pod, struct node *node, struct grants grants)
 {
     CHECK(!pod->node_name);
-    struct arena *arena = &pod->object.arena;
+    struct arena *arena = &pod->booking_arena;
     pod->holding = holding_make(arena, pod->shape->cards, grants_copy(grants, arena));
     book(ledger, pod, node);
+}
+
+void ledger_hold(struct ledger *ledger, struct pod *pod, struct node *node, struct grants grants)
+{
+    pod->tentative = true;
+    ledger_reserve(ledger, pod, node, grants);
 }
 
 void ledger_cancel(struct ledger *ledger, struct pod *pod)
 {
     CHECK(!pod->node_name);
     unbook(ledger, pod);
+    pod->tentative = false;
     pod->holding = (struct holding){0};
+    arena_free(&pod->booking_arena);
 }
 
 void ledger_begin_list(struct ledger *ledger, enum kind kind)
@@ -191,6 +253,7 @@ void ledger_free(struct ledger *ledger)
         MAP_FOR_EACH (entry, &objects)
             leave(ledger, entry->value);
         map_free(&objects);
+        groups_free(&ledger->groups[kind]);
     }
     for (size_t i = 0; i < ledger->nodes.count; i++) {
         node_clear_books(ledger->nodes.items[i]);
@@ -200,6 +263,8 @@ void ledger_free(struct ledger *ledger)
     VEC_FREE(&ledger->nodes);
     VEC_FREE(&ledger->spare_nodes);
     map_free(&ledger->nodes_by_name);
+    groups_free(&ledger->claim_users);
+    groups_free(&ledger->term_users);
     map_free(&ledger->shapes);
     map_free(&ledger->quotas);
     *ledger = (struct ledger){0};

@@ -7,15 +7,23 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/groups.h"
 #include "model/node.h"
+#include "model/policy.h"
 #include "model/quota.h"
 
 /* All zero is an empty ledger. */
 struct ledger {
     struct map objects[KIND_COUNT]; /* By key. Finished pods are not kept. */
     uint64_t listing[KIND_COUNT];   /* How many lists of each kind have begun. */
+    uint64_t changed[KIND_COUNT];   /* The clock at each kind's last change. */
+    struct groups groups[KIND_COUNT];
+    struct groups claim_users; /* Of booked pods' claim_use, by the claim's key. */
+    struct groups term_users;  /* Of booked pods' term_use, by the term's key. */
     struct map shapes;
-    struct map quotas; /* Namespace to quota_books. */
+    uint64_t shapes_seen;
+    int64_t lowest_priority; /* No booked pod has a lower one. */
+    struct map quotas;       /* Namespace to quota_books. */
 
     VEC(struct node *) nodes; /* By slot. A slot is reused, but never freed. */
     VEC(struct node *) spare_nodes;
@@ -25,8 +33,13 @@ struct ledger {
     struct list nodes_by_change; /* The latest last. */
 };
 
-struct object *ledger_get(const struct ledger *ledger, enum kind kind, const char *key);
+/* As whichever struct the kind has; NULL if there is none, or if `key` is NULL. */
+void *ledger_get(const struct ledger *ledger, enum kind kind, const char *key);
 struct pod *ledger_pod(const struct ledger *ledger, const char *uid);
+const struct list *ledger_group(const struct ledger *ledger, enum kind kind, const char *group);
+
+bool ledger_query_matches(const struct ledger *ledger, const struct pod_query *query,
+                          const struct pod *pod);
 
 /*
  * Takes over `object`, and returns false if it was no news. A new version of a pod ends its
@@ -37,9 +50,11 @@ bool ledger_put(struct ledger *ledger, struct object *object);
 /* Returns false if there was no such object. `key` may be the object's own. */
 bool ledger_remove(struct ledger *ledger, enum kind kind, const char *key);
 
-/* Books an unbound pod, until a new version of it arrives or the reservation is cancelled. */
+/* Both book an unbound pod, until a new version of it arrives or the booking is cancelled. A hold
+ * is tentative: its room is kept from others, and is not yet promised to it. */
 void ledger_reserve(struct ledger *ledger, struct pod *pod, struct node *node,
                     struct grants grants);
+void ledger_hold(struct ledger *ledger, struct pod *pod, struct node *node, struct grants grants);
 void ledger_cancel(struct ledger *ledger, struct pod *pod);
 
 /* To learn what vanished while nobody watched: begin, put all that is listed, ask for the rest. */

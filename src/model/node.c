@@ -25,12 +25,17 @@ static struct account *open_account(struct node *node, const char *resource)
 int64_t node_free(const struct node *node, const char *resource)
 {
     const struct account *account = find_account(node, resource);
-    return account ? account->allocatable - account->booked : 0;
+    return account ? account->allocatable - add64(account->booked, account->held) : 0;
+}
+
+struct share node_card_used(const struct node *node, size_t card)
+{
+    return share_add(node->booked[card], node->held[card]);
 }
 
 struct share node_card_free(const struct node *node, size_t card)
 {
-    return share_subtract(node->spec->cards[card].capacity, node->booked[card]);
+    return share_subtract(node->spec->cards[card].capacity, node_card_used(node, card));
 }
 
 int64_t node_counted_cards(const struct node_spec *spec)
@@ -70,20 +75,26 @@ const struct pod *node_unrecorded_pod(const struct node *node)
 static void charge_cards(struct node *node, const struct pod *pod,
                          struct share (*apply)(struct share, struct share))
 {
+    struct share *shares = pod->tentative ? node->held : node->booked;
     for (size_t i = 0; node->spec && i < pod->holding.charge_count; i++) {
         const struct charge *charge = &pod->holding.charges[i];
         size_t card = node_find_card(node->spec, charge->card_id);
         if (card < node->spec->card_count)
-            node->booked[card] = apply(node->booked[card], charge->share);
+            shares[card] = apply(shares[card], charge->share);
     }
+}
+
+static int64_t *sum_for(struct account *account, const struct pod *pod)
+{
+    return pod->tentative ? &account->held : &account->booked;
 }
 
 static void charge(struct node *node, const struct pod *pod)
 {
     struct resources requests = pod->shape->requests;
     for (size_t i = 0; i < requests.count; i++) {
-        struct account *account = open_account(node, requests.items[i].name);
-        account->booked = add64(account->booked, requests.items[i].amount);
+        int64_t *sum = sum_for(open_account(node, requests.items[i].name), pod);
+        *sum = add64(*sum, requests.items[i].amount);
     }
     charge_cards(node, pod, share_add);
     node->unrecorded_pods += is_unrecorded(pod);
@@ -95,10 +106,11 @@ static bool refund(struct node *node, const struct pod *pod)
     struct resources requests = pod->shape->requests;
     for (size_t i = 0; i < requests.count; i++) {
         struct account *account = open_account(node, requests.items[i].name);
-        if (account->booked == INT64_MAX)
+        int64_t *sum = sum_for(account, pod);
+        if (*sum == INT64_MAX)
             return false;
-        account->booked -= requests.items[i].amount;
-        if (!account->booked && !account->allocatable) {
+        *sum -= requests.items[i].amount;
+        if (!account->booked && !account->held && !account->allocatable) {
             free(account->resource);
             VEC_REMOVE(&node->accounts, (size_t)(account - node->accounts.items));
         }
@@ -114,7 +126,8 @@ void node_clear_books(struct node *node)
         free(node->accounts.items[i].resource);
     VEC_FREE(&node->accounts);
     free(node->booked);
-    node->booked = NULL;
+    free(node->held);
+    node->booked = node->held = NULL;
     node->unrecorded_pods = 0;
 }
 
@@ -124,14 +137,28 @@ void node_set_spec(struct node *node, const struct node_spec *spec)
     node->spec = spec;
     if (spec) {
         node->booked = mem_alloc(spec->card_count, sizeof *node->booked);
+        node->held = mem_alloc(spec->card_count, sizeof *node->held);
         for (size_t i = 0; i < spec->allocatable.count; i++) {
             const struct resource *resource = &spec->allocatable.items[i];
             if (resource->amount)
                 open_account(node, resource->name)->allocatable = resource->amount;
         }
     }
-    LIST_FOR_EACH (link, &node->pods)
-        charge(node, pod_on_node(link));
+    LIST_FOR_EACH (link, &node->pods) {
+        if (!pod_on_node(link)->lifted)
+            charge(node, pod_on_node(link));
+    }
+}
+
+void node_set_lifted(struct pod *pod, bool lifted)
+{
+    if (pod->lifted == lifted)
+        return;
+    pod->lifted = lifted;
+    if (!lifted)
+        charge(pod->node, pod);
+    else if (!refund(pod->node, pod))
+        node_set_spec(pod->node, pod->node->spec);
 }
 
 void node_book(struct node *node, struct pod *pod)

@@ -33,6 +33,7 @@ struct account {
     char *resource; /* Owned. */
     int64_t allocatable;
     int64_t booked; /* May exceed allocatable: the cluster can take capacity away. */
+    int64_t held;   /* By tentative pods, on top of that. */
 };
 
 /* The books stay while any pod names the node, even before or after the Node exists. */
@@ -41,18 +42,19 @@ struct node {
     const struct node_spec *spec; /* NULL while there is no such Node. */
     size_t slot;                  /* Its place among the cluster's nodes. */
 
-    struct list pods; /* Bound and reserved. */
+    struct list pods; /* Bound, reserved and tentative. */
     VEC(struct account) accounts;
-    struct share *booked;   /* For each of spec's cards. */
-    size_t unrecorded_pods; /* That use cards without saying which. */
+    struct share *booked, *held; /* For each of spec's cards. */
+    size_t unrecorded_pods;      /* That use cards without saying which. */
 
     uint64_t changed; /* The cluster's clock at its last change. */
     struct link by_change;
 };
 
-/* Negative when the node is short. */
+/* Net of what is booked and what is held. Negative when the node is short. */
 int64_t node_free(const struct node *node, const char *resource);
 struct share node_card_free(const struct node *node, size_t card);
+struct share node_card_used(const struct node *node, size_t card);
 
 /* How many whole cards a node without an inventory has. */
 int64_t node_counted_cards(const struct node_spec *spec);
@@ -62,6 +64,12 @@ size_t node_find_card(const struct node_spec *spec, const char *id);
 
 /* The first by name of the pods that close the node to new users of cards, or NULL. */
 const struct pod *node_unrecorded_pod(const struct node *node);
+
+/*
+ * Takes a pod out of its node's books to see what would fit without it, or puts it back. Nothing
+ * is marked as changed, so every lift must be undone before the ledger is next used.
+ */
+void node_set_lifted(struct pod *pod, bool lifted);
 
 /* The ledger's half of booking; see ledger.h. */
 void node_book(struct node *node, struct pod *pod);

@@ -6,8 +6,10 @@ void object_free(struct object *object)
 {
     if (!object)
         return;
-    if (object->kind == KIND_POD)
+    if (object->kind == KIND_POD) {
         shape_release(as_pod(object)->shape);
+        arena_free(&as_pod(object)->booking_arena);
+    }
     struct arena arena = object->arena;
     arena_free(&arena);
 }

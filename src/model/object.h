@@ -4,11 +4,22 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/list.h"
+#include "base/mem.h"
 
 enum kind {
     KIND_NODE,
     KIND_POD,
     KIND_QUOTA,
+    KIND_NAMESPACE,
+    KIND_BUDGET,
+    KIND_CLAIM,
+    KIND_VOLUME,
+    KIND_STORAGE_CLASS,
+    KIND_CSI_NODE,
+    KIND_CSI_DRIVER,
+    KIND_CAPACITY,
+    KIND_ATTACHMENT,
     KIND_COUNT,
 };
 
@@ -22,6 +33,14 @@ struct object {
     const char *fault; /* Names the first malformed field, or NULL. */
     uint64_t digest;   /* Of the fields that allot reads; equal digests mean no news. */
     uint64_t listing;  /* Which of its kind's lists it was last seen in or after. */
+    const char *group; /* What the ledger files it under, in the kinds that say so; or NULL. */
+    struct link in_group;
 };
+
+/* The object of a link in a group, as whichever kind that group holds. */
+static inline void *grouped_object(const struct link *link)
+{
+    return CONTAINER_OF(link, struct object, in_group);
+}
 
 void object_free(struct object *object); /* Accepts NULL. */

@@ -1,19 +1,26 @@
 /*
- * All that a pod asks of one node. Pods that ask the same share one shape, and with it the
- * scheduler's verdict on every node. A shape never changes.
+ * All that a pod asks of a node and its neighbours. Pods that ask the same share one shape, and
+ * with it the scheduler's verdict on every node. A shape never changes.
  */
 #pragma once
 
 #include "base/map.h"
 #include "model/card.h"
 #include "model/labels.h"
+#include "model/peers.h"
 #include "model/resources.h"
+#include "model/storage.h"
 #include "model/taint.h"
 
 /* Why a pod waits, at the coarsest. */
 enum wait_reason {
     WAIT_FOR_NODE, /* More or other nodes would help. */
     WAIT_FOR_QUOTA,
+    WAIT_FOR_NAMED_NODE,
+    WAIT_FOR_CLAIM,
+    WAIT_FOR_PEERS,
+    WAIT_FOR_VICTIMS, /* It holds room on a node; so does the next. */
+    WAIT_FOR_VOLUMES,
     WAIT_INVALID,
     WAIT_UNSUPPORTED,
 };
@@ -42,9 +49,23 @@ struct card_preference {
     struct share weights; /* Of slots, memory and cores in a card's fullness. */
 };
 
+struct host_port {
+    const char *protocol;
+    const char *address; /* NULL for every address. */
+    int64_t number;
+};
+
+/* A disk that the pod's spec names directly. Two pods of a node share it only to read. */
+struct inline_disk {
+    const char *id; /* NULL if any number of pods may share it. */
+    bool read_only;
+    struct attachable attachable;
+};
+
 struct shape {
     struct arena arena; /* Owns the shape itself and all that it points to. */
     const char *key;    /* Equal keys mean equal shapes. */
+    uint64_t serial;    /* Short for the key, once it is in a ledger. */
     size_t holders;
     struct map *table; /* Where it is interned, or NULL. */
 
@@ -52,7 +73,14 @@ struct shape {
     struct selector node_labels;
     const struct node_selector *node_affinity; /* NULL for none. */
     struct tolerations tolerations;
+    struct node_preferences node_preferences;
     enum policy node_policy;
+    struct host_port *ports;
+    size_t port_count;
+    struct inline_disk *disks;
+    size_t disk_count;
+    struct pod_terms terms;
+    struct spreads spreads;
 
     size_t container_count;
     struct card_requests cards;

@@ -22,6 +22,7 @@ extern const char *const effect_names[EFFECT_COUNT];
 struct taint {
     const char *key, *value;
     enum effect effect;
+    bool implied; /* By a cordon or a condition; the node does not carry it yet. */
 };
 
 struct taints {

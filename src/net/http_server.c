@@ -1,7 +1,7 @@
 /*
- * libevent's server has idle timeouts only, no cap on connections, and no word of when one ends.
- * So each connection's bufferevent is held in a table too. Shutting its socket down makes
- * libevent close it in the ordinary way.
+ * libevent's server has idle timeouts only and no cap on connections, so they are kept in a table
+ * here too. Its one hook for a new connection comes before the connection exists, and gives only
+ * the stream. The connection is therefore adopted a moment later, as the owner of that stream.
  */
 #include "net/http_server.h"
 
@@ -25,43 +25,62 @@
 #define BODY_BYTES_MAX 1024
 #define EXCHANGE_DEADLINE_MS (30 * SECOND_MS) /* For a whole request and its answer. */
 
+/* Free when both pointers are NULL. */
 struct connection {
-    struct bufferevent *stream; /* Held, or NULL. */
-    struct event *deadline;
-    int64_t opened_ms;
+    /* Held only until the adoption. A stream that outlived its connection would go on reading
+     * from that descriptor's number, and so from whichever socket got it next. */
+    struct bufferevent *stream;
+    struct evhttp_connection *http;
+    struct event *event; /* Is made active for the adoption, then times the deadline. */
+    uint64_t serial;
 };
 
 struct http_server {
     struct evhttp *http;
     http_router *router;
     void *context;
+    uint64_t accepted;
     struct connection connections[CONNECTIONS_MAX];
 };
 
-/* libevent clears a stream's callbacks when it is done with it. */
-static bool is_open(const struct connection *connection)
+static void on_closed(struct evhttp_connection *http, void *context)
 {
-    void *owner = NULL;
-    if (connection->stream)
-        bufferevent_getcb(connection->stream, NULL, NULL, NULL, &owner);
-    return owner != NULL;
+    (void)http;
+    struct connection *connection = context;
+    connection->http = NULL;
+    event_del(connection->event);
+}
+
+static void adopt(struct connection *connection)
+{
+    if (!connection->stream)
+        return;
+    void *owner; /* NULL if libevent has given the connection up already. */
+    bufferevent_getcb(connection->stream, NULL, NULL, NULL, &owner);
+    bufferevent_decref(connection->stream);
+    connection->stream = NULL;
+    connection->http = owner;
+    if (owner) {
+        evhttp_connection_set_closecb(owner, on_closed, connection);
+        loop_set_timer(connection->event, EXCHANGE_DEADLINE_MS);
+    }
 }
 
 static void end_connection(struct connection *connection)
 {
-    if (is_open(connection))
-        shutdown(bufferevent_getfd(connection->stream), SHUT_RDWR);
-    if (connection->stream)
-        bufferevent_decref(connection->stream);
-    connection->stream = NULL;
-    evtimer_del(connection->deadline);
+    adopt(connection);
+    if (connection->http)
+        evhttp_connection_free(connection->http);
+    on_closed(NULL, connection);
 }
 
-static void on_deadline(evutil_socket_t socket, short what, void *connection)
+static void on_connection_event(evutil_socket_t socket, short what, void *connection)
 {
     (void)socket;
-    (void)what;
-    end_connection(connection);
+    if (what & EV_TIMEOUT)
+        end_connection(connection);
+    else
+        adopt(connection);
 }
 
 /* When the table is full the oldest gives way, so idlers cannot lock out a liveness probe. */
@@ -70,23 +89,24 @@ static struct connection *find_place(struct http_server *server)
     struct connection *oldest = server->connections;
     for (size_t i = 0; i < CONNECTIONS_MAX; i++) {
         struct connection *connection = &server->connections[i];
-        if (!is_open(connection))
+        if (!connection->stream && !connection->http)
             return connection;
-        if (connection->opened_ms < oldest->opened_ms)
+        if (connection->serial < oldest->serial)
             oldest = connection;
     }
     return oldest;
 }
 
-static struct bufferevent *on_connect(struct event_base *base, void *server)
+static struct bufferevent *on_connect(struct event_base *base, void *context)
 {
+    struct http_server *server = context;
     struct connection *connection = find_place(server);
     end_connection(connection);
     connection->stream = bufferevent_socket_new(base, -1, 0);
     CHECK(connection->stream);
     bufferevent_incref(connection->stream);
-    connection->opened_ms = loop_now_ms();
-    loop_set_timer(connection->deadline, EXCHANGE_DEADLINE_MS);
+    connection->serial = server->accepted++;
+    event_active(connection->event, EV_READ, 0);
     return connection->stream;
 }
 
@@ -162,8 +182,8 @@ struct http_server *http_server_new(struct loop *loop, const char *address, http
     server->router = router;
     server->context = context;
     for (size_t i = 0; i < CONNECTIONS_MAX; i++)
-        server->connections[i].deadline =
-            evtimer_new(loop->base, on_deadline, &server->connections[i]);
+        server->connections[i].event =
+            evtimer_new(loop->base, on_connection_event, &server->connections[i]);
     server->http = evhttp_new(loop->base);
     evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(server->http, HEADER_BYTES_MAX);
@@ -180,7 +200,7 @@ void http_server_free(struct http_server *server)
         return;
     for (size_t i = 0; i < CONNECTIONS_MAX; i++) {
         end_connection(&server->connections[i]);
-        event_free(server->connections[i].deadline);
+        event_free(server->connections[i].event);
     }
     evhttp_free(server->http);
     free(server);

@@ -2,15 +2,6 @@
 
 #include <inttypes.h>
 
-static bool refuse(struct explanation *why, enum wait_reason reason, const char *message)
-{
-    if (why) {
-        why->reason = reason;
-        explanation_add(why, "%s", message);
-    }
-    return false;
-}
-
 /* What the pod is charged at the least, on whichever cards. A percentage is 1 MiB or more. */
 static struct share least_charge(const struct shape *shape)
 {
@@ -49,9 +40,10 @@ static bool within_quota(const struct quota_books *books, const struct shape *sh
     struct share limit = quota_limit(books);
     struct share room = quota_room(books);
     if (books->unmeasured_pods && limit.memory_mib != UNLIMITED)
-        return refuse(why, WAIT_FOR_QUOTA,
-                      "the namespace's quota of GPU memory cannot be checked while one of its pods "
-                      "has an unreadable card record; see the Events of its nodes");
+        return explanation_refuse(
+            why, WAIT_FOR_QUOTA,
+            "the namespace's quota of GPU memory cannot be checked while one of its pods "
+            "has an unreadable card record; see the Events of its nodes");
     /* Every card comes with some memory. Cores may go unreserved, but not past a quota of 0. */
     if (wanted.memory_mib > room.memory_mib || room.memory_mib == 0)
         return over_quota(why, books->ns, "MiB of GPU memory", wanted.memory_mib, limit.memory_mib,
@@ -66,9 +58,9 @@ bool admit(const struct ledger *ledger, const struct pod *pod, struct explanatio
 {
     const struct shape *shape = pod->shape;
     if (pod->object.fault)
-        return refuse(why, WAIT_INVALID, pod->object.fault);
+        return explanation_refuse(why, WAIT_INVALID, "%s", pod->object.fault);
     if (shape->refusal)
-        return refuse(why, shape->refusal_reason, shape->refusal);
+        return explanation_refuse(why, shape->refusal_reason, "%s", shape->refusal);
     const struct quota_books *books = map_get(&ledger->quotas, pod->object.ns);
     return !books || !shape->cards.count || within_quota(books, shape, why);
 }

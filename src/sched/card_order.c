@@ -81,7 +81,7 @@ static struct ranked_card rank(const struct shape *shape, const struct card_requ
 {
     const struct card_preference *preference = &shape->card_preference;
     const struct card *card = &node->spec->cards[index];
-    struct share used = share_add(node->booked[index], taken);
+    struct share used = share_add(node_card_used(node, index), taken);
     int64_t fullness = share_fullness(used, card->capacity, preference->weights);
     int64_t memory_left = card->capacity.memory_mib - used.memory_mib;
     int64_t direction = preference->policy == POLICY_SPREAD ? 1 : -1;

@@ -48,7 +48,7 @@ static enum cause test_card(const struct shape *shape, const struct card_request
 
     struct share wanted = card_request_share(request, card);
     struct share left = node_card_free(node, index);
-    bool in_use = node->booked[index].slots > 0;
+    bool in_use = node_card_used(node, index).slots > 0;
     if (in_use && card_request_is_whole(request))
         return CAUSE_CARD_IN_USE;
     if (wanted.memory_mib > left.memory_mib)

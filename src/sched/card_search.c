@@ -63,7 +63,7 @@ static bool interchangeable(const struct search *search, size_t turn, size_t a, 
 {
     const struct card *cards = search->node->spec->cards;
     if (!share_equal(cards[a].capacity, cards[b].capacity) ||
-        !share_equal(search->node->booked[a], search->node->booked[b]) ||
+        !share_equal(node_card_used(search->node, a), node_card_used(search->node, b)) ||
         !share_equal(search->taken[a], search->taken[b]))
         return false;
     if (search->shape->card_filter.same_numa && cards[a].numa != cards[b].numa)

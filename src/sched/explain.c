@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "sched/admission.h"
-#include "sched/node_fit.h"
+#include "sched/trial.h"
 
 #define GROUPS_SHOWN_MAX 8
 
@@ -50,22 +49,40 @@ static void count_miss(struct tally *tally, const struct miss *miss, const struc
     tally->hit_quota |= miss->cause == CAUSE_QUOTA;
 }
 
-static void judge_nodes(struct tally *tally, const struct ledger *ledger, const struct pod *pod)
+static void judge_nodes(struct tally *tally, struct trial *trial)
 {
-    struct share quota = quota_room(map_get(&ledger->quotas, pod->object.ns));
-    struct effort effort = FULL_EFFORT;
+    const struct ledger *ledger = trial->attempt.ledger;
     for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
-        const struct node *node = ledger->nodes.items[slot];
+        struct node *node = ledger->nodes.items[slot];
         if (!node->spec)
             continue;
-        struct card_choice choice;
         struct miss miss;
         /* It can fit here only if the attempt to place it ran out of effort first. */
-        if (node_fits(pod->shape, node, quota, &effort, &choice, &miss))
+        if (trial_fits(trial, node, &miss))
             miss = (struct miss){.cause = CAUSE_SEARCH_TOO_LONG};
         count_miss(tally, &miss, node);
         tally->nodes++;
     }
+}
+
+static bool names_an_existing_node(const struct ledger *ledger, const struct node_term *term)
+{
+    for (size_t i = 0; i < term->name.count; i++) {
+        const struct requirement *name = &term->name.items[i];
+        if (name->match == MATCH_IN && name->values.count == 1)
+            return ledger_get(ledger, KIND_NODE, name->values.items[0]) != NULL;
+    }
+    return false;
+}
+
+/* As a DaemonSet's pods are. No new node could then help. */
+static bool is_pinned(const struct ledger *ledger, const struct node_selector *affinity)
+{
+    for (size_t i = 0; affinity && i < affinity->count; i++) {
+        if (!names_an_existing_node(ledger, &affinity->items[i]))
+            return false;
+    }
+    return affinity != NULL;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -95,7 +112,6 @@ static void add_counted(struct explanation *explanation, size_t nodes, const cha
 
 static void put_into_words(struct tally *tally, struct explanation *explanation)
 {
-    explanation->reason = tally->hit_quota ? WAIT_FOR_QUOTA : WAIT_FOR_NODE;
     explanation_add(explanation, "0/%zu nodes: %s", tally->nodes,
                     tally->nodes ? "" : "the cluster has none");
     VEC_SORT(&tally->groups, largest_first);
@@ -114,17 +130,35 @@ static void put_into_words(struct tally *tally, struct explanation *explanation)
         add_counted(explanation, untold, "have other reasons");
 }
 
-struct explanation explain(const struct ledger *ledger, const struct pod *pod)
+static void explain_by_nodes(struct trial *trial, struct explanation *explanation)
 {
-    struct explanation explanation = {0};
-    if (!admit(ledger, pod, &explanation))
-        return explanation;
     struct tally tally = {0};
-    judge_nodes(&tally, ledger, pod);
-    put_into_words(&tally, &explanation);
+    judge_nodes(&tally, trial);
+    put_into_words(&tally, explanation);
+    if (tally.hit_quota)
+        explanation->reason = WAIT_FOR_QUOTA;
+    else if (is_pinned(trial->attempt.ledger, trial->attempt.pod->shape->node_affinity))
+        explanation->reason = WAIT_FOR_NAMED_NODE;
     arena_free(&tally.arena);
     map_free(&tally.by_phrase);
     VEC_FREE(&tally.groups);
     buf_free(&tally.phrase);
+}
+
+struct explanation explain(const struct ledger *ledger, struct tables *tables,
+                           const struct pod *pod)
+{
+    struct explanation explanation = {.reason = WAIT_FOR_NODE};
+    struct trial trial;
+    if (trial_begin(&trial, ledger, tables, pod, &explanation)) {
+        const struct claim *taken = claims_find_taken(&trial.attempt, trial.claims);
+        if (taken)
+            explanation_refuse(&explanation, WAIT_FOR_CLAIM,
+                               "volume claim %s is ReadWriteOncePod, and another pod has it",
+                               taken->object.key);
+        else
+            explain_by_nodes(&trial, &explanation);
+    }
+    trial_end(&trial);
     return explanation;
 }

@@ -3,6 +3,8 @@
 
 #include "model/ledger.h"
 #include "sched/explanation.h"
+#include "sched/tables.h"
 
 /* The result depends on the ledger alone, so a restart rewrites nothing. Free its message. */
-struct explanation explain(const struct ledger *ledger, const struct pod *pod);
+struct explanation explain(const struct ledger *ledger, struct tables *tables,
+                           const struct pod *pod);

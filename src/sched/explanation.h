@@ -17,5 +17,9 @@ const char *wait_reason_name(enum wait_reason reason);
 /* Appends words that belong to the gist. */
 void explanation_add(struct explanation *explanation, const char *format, ...) PRINTF_LIKE(2);
 
+/* Fills in `why` unless it is NULL. Returns false, so that a test can fail in one statement. */
+bool explanation_refuse(struct explanation *why, enum wait_reason reason, const char *format, ...)
+    PRINTF_LIKE(3);
+
 /* Appends figures that do not, in brackets, unless `figures` is empty. */
 void explanation_add_figures(struct explanation *explanation, const char *figures);

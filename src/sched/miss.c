@@ -8,6 +8,17 @@ static const char *const phrases[CAUSE_NONE] = {
     [CAUSE_MALFORMED_NODE] = "are malformed",
     [CAUSE_NODE_SELECTOR] = "do not match the node selector",
     [CAUSE_NODE_AFFINITY] = "do not match the node affinity",
+    [CAUSE_DISK_IN_USE] = "have a pod that uses volume ",
+    [CAUSE_TOPOLOGY_KEY] = "do not have the topology label ",
+    [CAUSE_POD_AFFINITY] = "do not meet the pod affinity by ",
+    [CAUSE_POD_ANTI_AFFINITY] = "do not meet the pod anti-affinity by ",
+    [CAUSE_OTHERS_ANTI_AFFINITY] = "are ruled out by the pod anti-affinity of a placed pod",
+    [CAUSE_SPREAD] = "do not keep the spread over ",
+    [CAUSE_CLAIM_TAKEN] = "are no help while another pod has volume claim ",
+    [CAUSE_VOLUME_ELSEWHERE] = "are out of reach of the volume of claim ",
+    [CAUSE_NO_VOLUME] = "have no volume, and can get none, for claim ",
+    [CAUSE_STORAGE_CAPACITY] = "have too little storage left for the volume of claim ",
+    [CAUSE_ATTACH_LIMIT] = "are at their limit of attached volumes for ",
     [CAUSE_NO_CARDS] = "have no GPUs",
     [CAUSE_NO_INVENTORY] = "have no card inventory, which slices and card filters need",
     [CAUSE_UNREADABLE_INVENTORY] = "have an unreadable card inventory",
@@ -82,10 +93,13 @@ void miss_describe(const struct miss *miss, struct buf *out)
         describe_taint(miss->taint, out);
     else if (miss->cause == CAUSE_RESOURCE)
         describe_resource(miss->resource, out);
+    else if (miss->cause == CAUSE_HOST_PORT)
+        buf_printf(out, "have host port %" PRId64 "/%s in use", miss->port->number,
+                   miss->port->protocol);
     else if (miss->request)
         describe_card_test(miss->cause, miss->request, out);
     else
-        buf_append_text(out, phrases[miss->cause]);
+        buf_printf(out, "%s%s", phrases[miss->cause], text_or(miss->subject, ""));
 }
 
 static void describe_nearest_resource(const struct miss *miss, struct buf *out)

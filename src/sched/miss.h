@@ -10,6 +10,20 @@ enum cause {
     CAUSE_NODE_SELECTOR,
     CAUSE_NODE_AFFINITY,
     CAUSE_RESOURCE,
+    CAUSE_HOST_PORT,
+    CAUSE_DISK_IN_USE,
+
+    CAUSE_TOPOLOGY_KEY,
+    CAUSE_POD_AFFINITY,
+    CAUSE_POD_ANTI_AFFINITY,
+    CAUSE_OTHERS_ANTI_AFFINITY,
+    CAUSE_SPREAD,
+
+    CAUSE_CLAIM_TAKEN,
+    CAUSE_VOLUME_ELSEWHERE,
+    CAUSE_NO_VOLUME,
+    CAUSE_STORAGE_CAPACITY,
+    CAUSE_ATTACH_LIMIT,
 
     CAUSE_NO_CARDS,
     CAUSE_NO_INVENTORY,
@@ -38,6 +52,8 @@ enum cause {
 /* Its pointers are borrowed from the node and the pod. */
 struct miss {
     enum cause cause;
+    const char *subject; /* A name that ends the phrase, or NULL. */
+    const struct host_port *port;
     const struct taint *taint;
     const struct resource *resource;
     const struct card_request *request;

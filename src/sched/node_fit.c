@@ -30,6 +30,51 @@ static bool resources_fit(const struct shape *shape, const struct node *node, st
     return true;
 }
 
+static bool ports_clash(const struct host_port *a, const struct host_port *b)
+{
+    return a->number == b->number && text_equal(a->protocol, b->protocol) &&
+           (!a->address || !b->address || text_equal(a->address, b->address));
+}
+
+static bool disks_clash(const struct inline_disk *a, const struct inline_disk *b)
+{
+    return a->id && text_equal(a->id, b->id) && !(a->read_only && b->read_only);
+}
+
+static bool can_live_with(const struct shape *shape, const struct shape *other, struct miss *miss)
+{
+    for (size_t i = 0; i < shape->port_count; i++) {
+        for (size_t j = 0; j < other->port_count; j++) {
+            if (ports_clash(&shape->ports[i], &other->ports[j]))
+                return missed(miss, (struct miss){CAUSE_HOST_PORT, .port = &shape->ports[i]});
+        }
+    }
+    for (size_t i = 0; i < shape->disk_count; i++) {
+        for (size_t j = 0; j < other->disk_count; j++) {
+            if (disks_clash(&shape->disks[i], &other->disks[j]))
+                return missed(miss,
+                              (struct miss){CAUSE_DISK_IN_USE, .subject = shape->disks[i].id});
+        }
+    }
+    return true;
+}
+
+/* The clash that is named is that with the first pod by name, whatever order they came in. */
+static bool ports_and_disks_fit(const struct shape *shape, const struct node *node,
+                                struct miss *miss)
+{
+    const struct pod *rival = NULL;
+    if (!shape->port_count && !shape->disk_count)
+        return true;
+    LIST_FOR_EACH (link, &node->pods) {
+        const struct pod *other = pod_on_node(link);
+        if (!other->lifted && (!rival || pod_compare_names(other, rival) < 0) &&
+            !can_live_with(shape, other->shape, miss))
+            rival = other;
+    }
+    return !rival;
+}
+
 /* Where cards are only counted the kubelet picks them, so nothing about them can be promised. */
 static bool needs_inventory(const struct shape *shape)
 {
@@ -76,7 +121,8 @@ bool node_fits(const struct shape *shape, const struct node *node, struct share 
 {
     /* Cards come before other resources because their misses tell a pod's owner more. */
     return node_is_eligible(shape, node->spec, miss) &&
-           cards_fit(shape, node, quota, effort, choice, miss) && resources_fit(shape, node, miss);
+           cards_fit(shape, node, quota, effort, choice, miss) &&
+           resources_fit(shape, node, miss) && ports_and_disks_fit(shape, node, miss);
 }
 
 bool node_could_fit(const struct shape *shape, const struct node *node, struct effort *effort)
@@ -84,6 +130,6 @@ bool node_could_fit(const struct shape *shape, const struct node *node, struct e
     struct card_choice choice;
     struct miss miss;
     return node->spec && node_is_eligible(shape, node->spec, &miss) &&
-           resources_fit(shape, node, &miss) &&
+           resources_fit(shape, node, &miss) && ports_and_disks_fit(shape, node, &miss) &&
            cards_fit(shape, node, NO_QUOTA, effort, &choice, &miss);
 }

@@ -1,10 +1,43 @@
 #include "sched/place.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/number.h"
-#include "sched/admission.h"
 #include "sched/node_fit.h"
+#include "sched/score.h"
+
+static int32_t score_if_fitting(const void *context, const struct node *node)
+{
+    const struct attempt *attempt = context;
+    const struct shape *shape = attempt->pod->shape;
+    return node_could_fit(shape, node, attempt->effort) ? score_node(shape, node) : NO_ENTRY;
+}
+
+const int32_t *place_scores(const struct attempt *attempt)
+{
+    const char *key = arena_printf(attempt->arena, "score %" PRIu64, attempt->pod->shape->serial);
+    return tables_get(attempt->tables, attempt->ledger,
+                      (struct table_spec){key, score_if_fitting, .context = attempt});
+}
+
+/* Returns whether any node suits the shape, be it refused by the rules about other pods. */
+static bool gather(struct trial *trial, struct candidates *candidates)
+{
+    const struct ledger *ledger = trial->attempt.ledger;
+    const int32_t *scores = place_scores(&trial->attempt);
+    bool any_suits = false;
+    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
+        struct node *node = ledger->nodes.items[slot];
+        struct miss miss;
+        if (scores[slot] == NO_ENTRY)
+            continue;
+        any_suits = true;
+        if (!trial->peers.count || peer_rules_allow(&trial->peers, node, &miss))
+            candidates->items[candidates->count++] = (struct candidate){node, scores[slot]};
+    }
+    return any_suits;
+}
 
 static int best_first(const void *left, const void *right)
 {
@@ -14,62 +47,48 @@ static int best_first(const void *left, const void *right)
                                 : strcmp(a->node->name, b->node->name);
 }
 
-static void gather(struct placer *placer, const struct ledger *ledger, const int32_t *scores)
+static void move_best_to_front(struct candidates candidates)
 {
-    placer->candidates.count = 0;
-    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
-        if (scores[slot] != NO_FIT)
-            VEC_PUSH(&placer->candidates,
-                     (struct candidate){ledger->nodes.items[slot], scores[slot]});
+    struct candidate *best = candidates.items;
+    for (size_t i = 1; i < candidates.count; i++) {
+        if (best_first(&candidates.items[i], best) < 0)
+            best = &candidates.items[i];
     }
-}
-
-static void move_best_to_front(struct candidate *candidates, size_t count)
-{
-    struct candidate *best = candidates;
-    for (size_t i = 1; i < count; i++) {
-        if (best_first(&candidates[i], best) < 0)
-            best = &candidates[i];
-    }
-    struct candidate displaced = candidates[0];
-    candidates[0] = *best;
+    struct candidate displaced = candidates.items[0];
+    candidates.items[0] = *best;
     *best = displaced;
 }
 
-/* Rankings know nothing of quotas, so the best candidate can still fail. It rarely does. */
-static bool confirm_best(struct placer *placer, const struct shape *shape, struct share quota,
-                         struct placement *placement)
+/* Quotas and volumes are costly to test and rarely decide, so they are tested last, best first. */
+static bool confirm_best(struct trial *trial, struct candidates candidates)
 {
-    struct candidate *candidates = placer->candidates.items;
-    size_t count = placer->candidates.count;
-    struct effort effort = FULL_EFFORT;
     struct miss miss;
-    move_best_to_front(candidates, count);
-    for (size_t i = 0; i < count; i++) {
+    move_best_to_front(candidates);
+    for (size_t i = 0; i < candidates.count; i++) {
         if (i == 1)
-            sort(candidates + 1, count - 1, sizeof *candidates, best_first);
-        placement->node = candidates[i].node;
-        if (node_fits(shape, placement->node, quota, &effort, &placement->choice, &miss))
+            sort(candidates.items + 1, candidates.count - 1, sizeof *candidates.items, best_first);
+        if (trial_fits(trial, candidates.items[i].node, &miss))
             return true;
     }
     return false;
 }
 
-enum outcome place(struct placer *placer, const struct ledger *ledger, const struct pod *pod,
-                   struct placement *placement)
+enum outcome place(struct trial *trial, const char *shunned)
 {
-    if (!admit(ledger, pod, NULL))
+    const struct attempt *attempt = &trial->attempt;
+    if (claims_find_taken(attempt, trial->claims))
         return OUTCOME_REFUSED;
-    struct effort effort = FULL_EFFORT;
-    gather(placer, ledger, rankings_get(&placer->rankings, ledger, pod->shape, &effort));
-    if (!placer->candidates.count)
-        return OUTCOME_NO_NODE;
-    struct share quota = quota_room(map_get(&ledger->quotas, pod->object.ns));
-    return confirm_best(placer, pod->shape, quota, placement) ? OUTCOME_PLACED : OUTCOME_REFUSED;
-}
-
-void placer_free(struct placer *placer)
-{
-    rankings_free(&placer->rankings);
-    VEC_FREE(&placer->candidates);
+    struct candidates candidates = {
+        .items = mem_resize(NULL, attempt->ledger->nodes.count, sizeof *candidates.items)};
+    enum outcome outcome = gather(trial, &candidates) ? OUTCOME_REFUSED : OUTCOME_NO_NODE;
+    if (candidates.count) {
+        preferences_apply(attempt, trial->peers.others_terms, candidates);
+        for (size_t i = 0; shunned && i < candidates.count; i++) {
+            if (text_equal(candidates.items[i].node->name, shunned))
+                candidates.items[i].score = -1;
+        }
+        outcome = confirm_best(trial, candidates) ? OUTCOME_FITS : OUTCOME_REFUSED;
+    }
+    free(candidates.items);
+    return outcome;
 }

@@ -1,32 +1,17 @@
-/* Finds the best node and cards for one pod. It changes nothing in the ledger. */
+/* Finds the best node that a pod fits as things stand. */
 #pragma once
 
-#include "model/ledger.h"
-#include "sched/ranking.h"
+#include "sched/preferences.h"
+#include "sched/trial.h"
 
 enum outcome {
-    OUTCOME_PLACED,
-    OUTCOME_NO_NODE, /* No node fits its shape, so only a change to a node can help. */
+    OUTCOME_FITS,    /* The trial's placement says where. */
+    OUTCOME_NO_NODE, /* No node suits its shape, so only a change to a node can help. */
     OUTCOME_REFUSED, /* Something else stands in its way. */
 };
 
-struct placement {
-    struct node *node;
-    struct card_choice choice;
-};
+/* The node named `shunned`, which may be NULL, is taken only if no other fits. */
+enum outcome place(struct trial *trial, const char *shunned);
 
-struct candidate {
-    struct node *node;
-    int64_t score;
-};
-
-/* Caches and working memory. All zero is ready for use. */
-struct placer {
-    struct rankings rankings;
-    VEC(struct candidate) candidates;
-};
-
-enum outcome place(struct placer *placer, const struct ledger *ledger, const struct pod *pod,
-                   struct placement *placement);
-
-void placer_free(struct placer *placer);
+/* Each node's score for the attempt's shape, or NO_ENTRY where that does not fit. */
+const int32_t *place_scores(const struct attempt *attempt);

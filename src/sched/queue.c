@@ -5,6 +5,13 @@
 
 #include "base/number.h"
 
+#define REST_FIRST_MS SECOND_MS
+#define REST_MOST_MS (10 * SECOND_MS)
+#define CONFLICTS_WITHOUT_REST                                                                     \
+    3                     /* A conflict usually means only that someone edited an object.          \
+                           */
+#define LABEL_KEYS_MAX 64 /* Each new one files every waiter anew. */
+
 static bool goes_before(const struct waiter *a, const struct waiter *b)
 {
     if (a->priority != b->priority)
@@ -57,17 +64,35 @@ struct waiter *line_first(const struct line *line)
     return line_waiter(line, 0);
 }
 
-/* Names everything that the answer to a pod depends on. Shapes are interned, so one address does.
- */
-static char *line_key(const struct pod *pod)
+static bool label_counts(const struct queue *queue, const char *key)
 {
-    return text_printf("%p %s %" PRId64 " %s", (void *)pod->shape, pod->object.ns, pod->priority,
-                       text_or(pod->object.fault, ""));
+    struct strings keys = {(const char **)queue->label_keys.items, queue->label_keys.count};
+    return queue->all_labels_count || strings_contain(keys, key);
 }
 
-static struct line *open_line(struct queue *queue, const struct pod *pod)
+/* Names everything that the answer to a pod depends on. */
+static char *line_key(const struct queue *queue, const struct waiter *waiter)
 {
-    char *key = line_key(pod);
+    const struct pod *pod = waiter->pod;
+    if (waiter->hold)
+        return text_printf("holder %s", waiter->uid);
+    struct buf key = {0};
+    buf_printf(&key, "%" PRIu64 " %s %" PRId64 " %d %s", pod->shape->serial, pod->object.ns,
+               pod->priority, pod->may_preempt, text_or(pod->object.fault, ""));
+    for (size_t i = 0; i < pod->claim_count; i++)
+        buf_printf(&key, "\n%s %s", pod->claims[i].key,
+                   pod->claims[i].ephemeral ? waiter->uid : "");
+    for (const struct label *label = pod->labels.items;
+         label < pod->labels.items + pod->labels.count; label++) {
+        if (label_counts(queue, label->key))
+            buf_printf(&key, "\n%s=%s", label->key, label->value);
+    }
+    return buf_take(&key);
+}
+
+static struct line *open_line(struct queue *queue, const struct waiter *waiter)
+{
+    char *key = line_key(queue, waiter);
     struct line *line = map_get(&queue->lines, key);
     if (line) {
         free(key);
@@ -107,8 +132,28 @@ static struct waiter *open_waiter(struct queue *queue, const struct pod *pod)
 static void close_waiter(struct queue *queue, struct waiter *waiter)
 {
     queue_leave(queue, waiter);
+    free(waiter->shunned_node);
     free(waiter->uid);
     free(waiter);
+}
+
+void queue_refile(struct queue *queue, struct waiter *waiter, int64_t now_ms)
+{
+    struct line *line = waiter->rest_until_ms > now_ms ? NULL : open_line(queue, waiter);
+    if (!line) {
+        queue_leave(queue, waiter);
+        heap_put(&queue->resting, &waiter->resting);
+    } else if (line != waiter->line) {
+        queue_leave(queue, waiter);
+        waiter->line = line;
+        heap_put(&line->waiters, &waiter->in_line);
+        if (!line->blocked.list)
+            heap_put(&queue->ready, &line->ready);
+    }
+    if (line && !waiter->hold)
+        list_append(&queue->entered, &waiter->to_report);
+    if (line && waiter->pod->nominated_node && !waiter->nomination_checked)
+        list_append(&queue->nominated, &waiter->to_check);
 }
 
 void queue_put(struct queue *queue, struct pod *pod, int64_t now_ms)
@@ -116,20 +161,51 @@ void queue_put(struct queue *queue, struct pod *pod, int64_t now_ms)
     struct waiter *waiter = open_waiter(queue, pod);
     waiter->pod = pod;
     waiter->sent_to_this_version = false;
-    if (waiter->rest_until_ms > now_ms) {
-        queue_leave(queue, waiter);
-        heap_put(&queue->resting, &waiter->resting);
+    queue_refile(queue, waiter, now_ms);
+}
+
+/* Returns whether it reads a label that did not count before. */
+static bool learn_query(struct queue *queue, const struct pod_query *query)
+{
+    bool learnt = false;
+    for (size_t i = 0; query->labels && i < query->labels->count; i++) {
+        const char *key = query->labels->items[i].key;
+        if (label_counts(queue, key))
+            continue;
+        VEC_PUSH(&queue->label_keys, mem_strdup(key));
+        queue->all_labels_count = queue->label_keys.count > LABEL_KEYS_MAX;
+        learnt = true;
+    }
+    return learnt;
+}
+
+void queue_learn_rules(struct queue *queue, const struct shape *shape, int64_t now_ms)
+{
+    bool learnt = false;
+    for (size_t i = 0; i < shape->terms.count; i++)
+        learnt |= shape->terms.items[i].kind != TERM_PREFERS &&
+                  learn_query(queue, &shape->terms.items[i].query);
+    for (size_t i = 0; i < shape->spreads.count; i++)
+        learnt |=
+            shape->spreads.items[i].required && learn_query(queue, &shape->spreads.items[i].query);
+    if (!learnt)
         return;
+    struct arena arena = {0};
+    size_t count;
+    struct waiter **waiters = queue_by_arrival(queue, &arena, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (waiters[i]->line)
+            queue_refile(queue, waiters[i], now_ms);
     }
-    struct line *line = open_line(queue, pod);
-    if (line != waiter->line) {
-        queue_leave(queue, waiter);
-        waiter->line = line;
-        heap_put(&line->waiters, &waiter->in_line);
-        if (!line->blocked.list)
-            heap_put(&queue->ready, &line->ready);
-    }
-    list_append(&queue->entered, &waiter->to_report);
+    arena_free(&arena);
+}
+
+void waiter_failed(struct waiter *waiter, bool conflict, int64_t now_ms)
+{
+    waiter->failures += waiter->failures < INT32_MAX;
+    if (!conflict || waiter->failures > CONFLICTS_WITHOUT_REST)
+        waiter->rest_until_ms =
+            now_ms + doubling_delay(REST_FIRST_MS, REST_MOST_MS, waiter->failures);
 }
 
 void queue_remove(struct queue *queue, const char *uid)
@@ -144,6 +220,7 @@ void queue_leave(struct queue *queue, struct waiter *waiter)
     struct line *line = waiter->line;
     heap_remove(&queue->resting, &waiter->resting);
     list_remove(&waiter->to_report);
+    list_remove(&waiter->to_check);
     if (!line)
         return;
     heap_remove(&queue->ready, &line->ready);
@@ -159,7 +236,7 @@ struct waiter *queue_first(struct queue *queue, int64_t now_ms)
 {
     while (queue_deadline(queue) <= now_ms) {
         struct waiter *rested = CONTAINER_OF(heap_first(&queue->resting), struct waiter, resting);
-        queue_put(queue, rested->pod, now_ms);
+        queue_refile(queue, rested, now_ms);
     }
     struct heap_link *first = heap_first(&queue->ready);
     return first ? line_first(CONTAINER_OF(first, struct line, ready)) : NULL;
@@ -218,4 +295,7 @@ void queue_free(struct queue *queue)
     heap_free(&queue->ready);
     heap_free(&queue->resting);
     heap_free(&queue->to_explain);
+    for (size_t i = 0; i < queue->label_keys.count; i++)
+        free(queue->label_keys.items[i]);
+    VEC_FREE(&queue->label_keys);
 }

@@ -19,9 +19,14 @@ struct waiter {
     struct line *line;            /* NULL while it is reserved or rests. */
     struct heap_link in_line;
 
-    int failed_binds;
-    int64_t rest_until_ms; /* After a failed bind. */
+    int failures;
+    int64_t rest_until_ms; /* After a failure. */
     struct heap_link resting;
+
+    struct hold *hold;  /* Or NULL. See holds.h. */
+    char *shunned_node; /* Where its volumes last fell through, or NULL. */
+    bool nomination_checked;
+    struct link to_check;
 
     /* Kept by reports.h. */
     struct link to_report;
@@ -53,7 +58,12 @@ struct queue {
     struct heap resting;    /* Waiters, by the end of their rest. */
     struct heap to_explain; /* Lines, by explain_at_ms. */
     struct list entered;    /* Waiters whose status may not say what their line does. */
+    struct list nominated;  /* Waiters whose status names a node on which they hold nothing. */
     uint64_t arrivals;
+
+    /* The labels that some hard rule reads. Pods that differ only in others share a line. */
+    VEC(char *) label_keys;
+    bool all_labels_count; /* There came to be too many. */
 };
 
 void queue_init(struct queue *queue);
@@ -61,7 +71,17 @@ void queue_free(struct queue *queue);
 
 /* Puts a pod, or a new version of one, in its line, or to rest if its time has not come. */
 void queue_put(struct queue *queue, struct pod *pod, int64_t now_ms);
-void queue_remove(struct queue *queue, const char *uid);
+
+/* Moves a waiter to the line that it belongs in now, or to rest. */
+void queue_refile(struct queue *queue, struct waiter *waiter, int64_t now_ms);
+
+/* Call with every pod, ours or not, before it is put. */
+void queue_learn_rules(struct queue *queue, const struct shape *shape, int64_t now_ms);
+
+/* Makes it rest, when next filed, for longer each time. The first few conflicts are free. */
+void waiter_failed(struct waiter *waiter, bool conflict, int64_t now_ms);
+
+void queue_remove(struct queue *queue, const char *uid); /* It must have no hold. */
 
 /* Takes a waiter out of its line for as long as it is reserved. */
 void queue_leave(struct queue *queue, struct waiter *waiter);

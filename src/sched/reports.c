@@ -27,11 +27,30 @@ void reports_line_blocked(struct queue *queue, struct line *line)
     explain_by(queue, line, line->explained ? line->explained_ms + pause_ms : INT64_MIN);
 }
 
+static bool shows(const struct pod *pod, enum wait_reason reason, const char *message)
+{
+    return text_equal(pod->shown_message, message) &&
+           text_equal(pod->shown_reason, wait_reason_name(reason)) &&
+           text_equal(pod->nominated_node, pod->tentative ? pod->node->name : NULL);
+}
+
 static bool shows_its_reason(const struct waiter *waiter)
 {
     const struct explanation *explanation = &waiter->line->explanation;
-    return text_equal(waiter->pod->shown_message, buf_text(&explanation->message)) &&
-           text_equal(waiter->pod->shown_reason, wait_reason_name(explanation->reason));
+    return shows(waiter->pod, explanation->reason, buf_text(&explanation->message));
+}
+
+void reports_tell(struct waiter *waiter, enum wait_reason reason, const char *message,
+                  struct intent *intent)
+{
+    uint64_t hash = text_hash(0, message);
+    bool repeated = hash == waiter->sent_message;
+    if (shows(waiter->pod, reason, message) || (repeated && waiter->sent_to_this_version))
+        return;
+    waiter->sent_message = hash;
+    waiter->sent_to_this_version = true;
+    *intent = (struct intent){INTENT_REPORT_WAIT, waiter->pod, .reason = reason, .message = message,
+                              .repeated = repeated};
 }
 
 /* When the line may change over to the `fresh` explanation. */
@@ -46,10 +65,10 @@ static int64_t reword_time(const struct queue *queue, const struct line *line,
     return line->reworded_ms + pause_ms;
 }
 
-static void update_explanation(struct queue *queue, const struct ledger *ledger, struct line *line,
-                               int64_t now_ms)
+static void update_explanation(struct reports *reports, struct line *line, int64_t now_ms)
 {
-    struct explanation fresh = explain(ledger, line_first(line)->pod);
+    struct queue *queue = reports->queue;
+    struct explanation fresh = explain(reports->ledger, reports->tables, line_first(line)->pod);
     int64_t reword_ms = reword_time(queue, line, &fresh);
     if (text_equal(buf_text(&fresh.message), buf_text(&line->explanation.message))) {
         buf_free(&fresh.message);
@@ -63,17 +82,17 @@ static void update_explanation(struct queue *queue, const struct ledger *ledger,
     }
     line->explained = true;
     line->explained_ms = now_ms;
-    line->explained_as_of = ledger->clock;
+    line->explained_as_of = reports->ledger->clock;
 }
 
-static void explain_first_line(struct reports *reports, struct queue *queue,
-                               const struct ledger *ledger, int64_t now_ms)
+static void explain_first_line(struct reports *reports, int64_t now_ms)
 {
+    struct queue *queue = reports->queue;
     struct line *line = CONTAINER_OF(heap_first(&queue->to_explain), struct line, to_explain);
     heap_remove(&queue->to_explain, &line->to_explain);
     if (!line->blocked.list)
         return; /* It is about to be tried, and comes back here if that fails. */
-    update_explanation(queue, ledger, line, now_ms);
+    update_explanation(reports, line, now_ms);
     for (size_t i = 0; i < line->waiters.links.count; i++) {
         struct waiter *waiter = line_waiter(line, i);
         if (waiter->to_report.list != &reports->to_send && !shows_its_reason(waiter))
@@ -82,30 +101,21 @@ static void explain_first_line(struct reports *reports, struct queue *queue,
 }
 
 /* A newcomer must not be told what was true before the cluster last changed. */
-static void check_newcomer(struct reports *reports, struct queue *queue,
-                           const struct ledger *ledger, struct waiter *waiter)
+static void check_newcomer(struct reports *reports, struct waiter *waiter)
 {
     struct line *line = waiter->line;
     if (!line->blocked.list || shows_its_reason(waiter))
         return;
-    if (line->explained && line->explained_as_of == ledger->clock)
+    if (line->explained && line->explained_as_of == reports->ledger->clock)
         list_append(&reports->to_send, &waiter->to_report);
     else
-        reports_line_blocked(queue, line);
+        reports_line_blocked(reports->queue, line);
 }
 
 static void report_wait(struct waiter *waiter, struct intent *intent)
 {
     const struct explanation *explanation = &waiter->line->explanation;
-    uint64_t message = text_hash(0, buf_text(&explanation->message));
-    bool repeated = message == waiter->sent_message;
-    if (shows_its_reason(waiter) || (repeated && waiter->sent_to_this_version))
-        return;
-    waiter->sent_message = message;
-    waiter->sent_to_this_version = true;
-    *intent = (struct intent){INTENT_REPORT_WAIT, waiter->pod,
-                              .reason = wait_reason_name(explanation->reason),
-                              .message = buf_text(&explanation->message), .repeated = repeated};
+    reports_tell(waiter, explanation->reason, buf_text(&explanation->message), intent);
 }
 
 static void report_node(struct reports *reports, const struct node *node, struct intent *intent)
@@ -121,8 +131,9 @@ static void report_node(struct reports *reports, const struct node *node, struct
     reports->told_by_slot.items[node->slot] = hash;
 }
 
-static bool next_changed_slot(struct reports *reports, const struct ledger *ledger, size_t *slot)
+static bool next_changed_slot(struct reports *reports, size_t *slot)
 {
+    const struct ledger *ledger = reports->ledger;
     if (!reports->changed_slots.count) {
         const struct node *node = NULL;
         while ((node = ledger_next_changed(ledger, node, reports->nodes_as_of)))
@@ -140,19 +151,19 @@ static struct waiter *pop_waiter(struct list *list)
     return CONTAINER_OF(list_pop(list), struct waiter, to_report);
 }
 
-bool reports_step(struct reports *reports, struct queue *queue, const struct ledger *ledger,
-                  int64_t now_ms, struct intent *intent)
+bool reports_step(struct reports *reports, int64_t now_ms, struct intent *intent)
 {
+    struct queue *queue = reports->queue;
     size_t slot;
     *intent = (struct intent){0};
     if (queue->entered.count)
-        check_newcomer(reports, queue, ledger, pop_waiter(&queue->entered));
-    else if (next_changed_slot(reports, ledger, &slot))
-        report_node(reports, ledger->nodes.items[slot], intent);
+        check_newcomer(reports, pop_waiter(&queue->entered));
+    else if (next_changed_slot(reports, &slot))
+        report_node(reports, reports->ledger->nodes.items[slot], intent);
     else if (reports->to_send.count)
         report_wait(pop_waiter(&reports->to_send), intent);
     else if (reports_deadline(queue) <= now_ms)
-        explain_first_line(reports, queue, ledger, now_ms);
+        explain_first_line(reports, now_ms);
     else
         return false;
     return true;

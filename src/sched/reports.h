@@ -9,9 +9,14 @@
 #include "model/ledger.h"
 #include "sched/intent.h"
 #include "sched/queue.h"
+#include "sched/tables.h"
 
-/* All zero is ready for use. */
+/* Set the first three fields and zero the rest. */
 struct reports {
+    const struct ledger *ledger;
+    struct queue *queue;
+    struct tables *tables;
+
     struct list to_send; /* Waiters. */
 
     uint64_t nodes_as_of;       /* The ledger's clock when nodes were last looked over. */
@@ -23,9 +28,12 @@ struct reports {
 /* Call when a line is blocked, so that its explanation is checked soon. */
 void reports_line_blocked(struct queue *queue, struct line *line);
 
+/* Yields an intent to tell the pod this, unless its status says so or is about to. */
+void reports_tell(struct waiter *waiter, enum wait_reason reason, const char *message,
+                  struct intent *intent);
+
 /* Takes one bounded step, which may yield an intent. Returns false when there is none to take. */
-bool reports_step(struct reports *reports, struct queue *queue, const struct ledger *ledger,
-                  int64_t now_ms, struct intent *intent);
+bool reports_step(struct reports *reports, int64_t now_ms, struct intent *intent);
 
 /* When a step will next be due with no other news, or NEVER. */
 int64_t reports_deadline(const struct queue *queue);

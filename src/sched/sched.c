@@ -1,40 +1,65 @@
 #include "sched/sched.h"
 
-#include "base/number.h"
-#include "sched/node_fit.h"
+#include "sched/decide.h"
+#include "sched/holds.h"
 
-#define REST_FIRST_MS SECOND_MS
-#define REST_MOST_MS (10 * SECOND_MS)
-#define CONFLICTS_WITHOUT_REST 3 /* A conflict usually means only that someone edited the pod. */
-
-void sched_init(struct sched *sched, struct strings scheduler_names)
+void sched_init(struct sched *sched, struct sched_options options)
 {
-    *sched = (struct sched){.scheduler_names = scheduler_names};
+    *sched = (struct sched){options,
+                            .reports = {&sched->ledger, &sched->queue, .tables = &sched->tables}};
     queue_init(&sched->queue);
 }
 
 void sched_free(struct sched *sched)
 {
+    MAP_FOR_EACH (entry, &sched->queue.waiters)
+        hold_forget(sched, entry->value);
     queue_free(&sched->queue);
+    evictions_free(&sched->evictions);
     reports_free(&sched->reports);
-    placer_free(&sched->placer);
+    tables_free(&sched->tables);
     ledger_free(&sched->ledger);
+    arena_free(&sched->intent_arena);
 }
 
-bool sched_owns(const struct sched *sched, const struct pod *pod)
+static bool is_ours_to_place(const struct sched *sched, const struct pod *pod)
 {
-    return !sched->scheduler_names.count ||
-           strings_contain(sched->scheduler_names, pod->scheduler_name);
+    struct strings names = sched->options.scheduler_names;
+    return !pod->node_name && !pod->gated && !pod->terminating && !pod->finished &&
+           (!names.count || strings_contain(names, pod->scheduler_name));
+}
+
+static void stop_waiting(struct sched *sched, const char *uid)
+{
+    struct waiter *waiter = map_get(&sched->queue.waiters, uid);
+    if (waiter)
+        hold_forget(sched, waiter);
+    queue_remove(&sched->queue, uid);
+}
+
+/* A hold passes to the new version at once, before any other pod could take its room. */
+static void keep_waiting(struct sched *sched, struct pod *pod, int64_t now_ms)
+{
+    struct waiter *waiter = map_get(&sched->queue.waiters, pod->object.key);
+    if (waiter && waiter->hold) {
+        waiter->pod = pod;
+        hold_carry_over(sched, waiter);
+    }
+    queue_put(&sched->queue, pod, now_ms);
 }
 
 static void put_pod(struct sched *sched, struct pod *pod, int64_t now_ms)
 {
-    bool waits = !pod->node_name && !pod->gated && !pod->terminating && !pod->finished &&
-                 sched_owns(sched, pod);
+    bool waits = is_ours_to_place(sched, pod);
     if (!waits)
-        queue_remove(&sched->queue, pod->object.key);
-    if (ledger_put(&sched->ledger, &pod->object) && waits)
-        queue_put(&sched->queue, pod, now_ms);
+        stop_waiting(sched, pod->object.key);
+    if (pod->terminating || pod->finished)
+        evictions_remove(&sched->evictions, pod->object.key);
+    queue_learn_rules(&sched->queue, pod->shape, now_ms);
+    if (ledger_put(&sched->ledger, &pod->object) && waits) {
+        evictions_remove(&sched->evictions, pod->object.key); /* It was a victim while reserved. */
+        keep_waiting(sched, pod, now_ms);
+    }
 }
 
 void sched_put(struct sched *sched, struct object *object, int64_t now_ms)
@@ -50,8 +75,10 @@ void sched_put(struct sched *sched, struct object *object, int64_t now_ms)
 void sched_remove(struct sched *sched, enum kind kind, const char *key)
 {
     uint64_t before = sched->ledger.clock;
-    if (kind == KIND_POD)
-        queue_remove(&sched->queue, key);
+    if (kind == KIND_POD) {
+        stop_waiting(sched, key);
+        evictions_remove(&sched->evictions, key);
+    }
     ledger_remove(&sched->ledger, kind, key);
     sched->has_news |= sched->ledger.clock != before;
 }
@@ -70,6 +97,11 @@ void sched_end_list(struct sched *sched, enum kind kind)
     arena_free(&arena);
 }
 
+void sched_recheck(struct sched *sched)
+{
+    sched->has_news = true;
+}
+
 /* Once for a whole batch of events, however many there were. */
 static void act_on_news(struct sched *sched)
 {
@@ -78,60 +110,25 @@ static void act_on_news(struct sched *sched)
     sched->has_news = false;
 }
 
-/* Where no node fitted before, only one that has changed since can fit now. */
-static bool still_has_no_node(const struct sched *sched, const struct line *line)
-{
-    if (!line->no_node_as_of)
-        return false;
-    const struct shape *shape = line_first(line)->pod->shape;
-    struct effort effort = FULL_EFFORT;
-    const struct node *node = NULL;
-    while ((node = ledger_next_changed(&sched->ledger, node, line->no_node_as_of))) {
-        if (node_could_fit(shape, node, &effort))
-            return false;
-    }
-    return true;
-}
-
-static void reserve(struct sched *sched, struct waiter *waiter, const struct placement *placement)
-{
-    struct arena arena = {0};
-    struct pod *pod = waiter->pod;
-    queue_leave(&sched->queue, waiter);
-    ledger_reserve(&sched->ledger, pod, placement->node,
-                   card_choice_grants(&placement->choice, pod->shape, placement->node, &arena));
-    arena_free(&arena);
-}
-
 bool sched_place_step(struct sched *sched, int64_t now_ms, struct intent *intent)
 {
     *intent = (struct intent){0};
+    arena_free(&sched->intent_arena);
     act_on_news(sched);
     struct waiter *waiter = queue_first(&sched->queue, now_ms);
-    if (!waiter)
-        return false;
-
-    struct line *line = waiter->line;
-    struct placement placement;
-    enum outcome outcome = still_has_no_node(sched, line)
-                               ? OUTCOME_NO_NODE
-                               : place(&sched->placer, &sched->ledger, waiter->pod, &placement);
-    line->no_node_as_of = outcome == OUTCOME_NO_NODE ? sched->ledger.clock : 0;
-    if (outcome == OUTCOME_PLACED) {
-        reserve(sched, waiter, &placement);
-        *intent = (struct intent){INTENT_BIND, .pod = waiter->pod};
-    } else {
-        queue_block(&sched->queue, line);
-        reports_line_blocked(&sched->queue, line);
-    }
-    return true;
+    struct link *nominated = list_pop(&sched->queue.nominated);
+    if (nominated) /* Room that a predecessor held comes before any new placement. */
+        decide_nomination(sched, CONTAINER_OF(nominated, struct waiter, to_check), now_ms);
+    else if (waiter)
+        decide(sched, waiter, now_ms, intent);
+    return nominated || waiter;
 }
 
 bool sched_report_step(struct sched *sched, int64_t now_ms, struct intent *intent)
 {
     /* A blocked line may fit by now, and must be tried before anyone says that it does not. */
     act_on_news(sched);
-    return reports_step(&sched->reports, &sched->queue, &sched->ledger, now_ms, intent);
+    return reports_step(&sched->reports, now_ms, intent);
 }
 
 int64_t sched_place_deadline(const struct sched *sched)
@@ -147,12 +144,23 @@ int64_t sched_report_deadline(const struct sched *sched)
 void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int64_t now_ms)
 {
     struct waiter *waiter = map_get(&sched->queue.waiters, uid);
-    CHECK(waiter && waiter->pod->node);
-    waiter->failed_binds += waiter->failed_binds < INT32_MAX;
+    CHECK(waiter && !waiter->line);
     waiter->sent_message = 0; /* Its status is about to say something else. */
-    if (!conflict || waiter->failed_binds > CONFLICTS_WITHOUT_REST)
-        waiter->rest_until_ms =
-            now_ms + doubling_delay(REST_FIRST_MS, REST_MOST_MS, waiter->failed_binds);
+    waiter_failed(waiter, conflict, now_ms);
+}
+
+bool sched_keeps_evicting(struct sched *sched, const char *victim)
+{
+    const struct eviction *eviction = evictions_find(&sched->evictions, victim);
+    if (!eviction)
+        return false;
+    const struct waiter *beneficiary = map_get(&sched->queue.waiters, eviction->beneficiary);
+    if (beneficiary && beneficiary->hold && beneficiary->hold->cost.waits &&
+        beneficiary->pod->node == ledger_pod(&sched->ledger, victim)->node)
+        return true;
+    evictions_remove(&sched->evictions, victim);
+    sched->has_news = true;
+    return false;
 }
 
 void sched_abandon(struct sched *sched, int64_t now_ms)
@@ -162,9 +170,13 @@ void sched_abandon(struct sched *sched, int64_t now_ms)
     struct waiter **waiters = queue_by_arrival(&sched->queue, &arena, &count);
     for (size_t i = 0; i < count; i++) {
         ledger_cancel(&sched->ledger, waiters[i]->pod);
+        hold_forget(sched, waiters[i]);
         waiters[i]->sent_message = 0;
+        waiters[i]->nomination_checked = false;
         queue_put(&sched->queue, waiters[i]->pod, now_ms);
     }
     arena_free(&arena);
+    evictions_free(&sched->evictions);
+    forget_promises(&sched->ledger);
     sched->has_news = true;
 }

@@ -8,22 +8,34 @@
 #pragma once
 
 #include "model/ledger.h"
+#include "sched/evictions.h"
 #include "sched/intent.h"
-#include "sched/place.h"
 #include "sched/queue.h"
 #include "sched/reports.h"
 
-/* Others may read the ledger and the queue, and change them only through the calls below. */
-struct sched {
+struct sched_options {
     struct strings scheduler_names; /* Borrowed. With none, every unbound pod is ours. */
-    struct ledger ledger;
-    struct queue queue;
-    struct placer placer;
-    struct reports reports;
-    bool has_news; /* Something changed that may help a blocked line. */
+    bool preemption;
+    bool offline; /* There is no API server: nominations and claims need no waiting for. */
 };
 
-void sched_init(struct sched *sched, struct strings scheduler_names);
+/*
+ * Must not move once it is initialised. Others may read the ledger and the queue, and change them
+ * only through the calls below.
+ */
+struct sched {
+    struct sched_options options;
+    struct ledger ledger;
+    struct queue queue;
+    struct tables tables;
+    struct evictions evictions;
+    struct reports reports;
+    size_t hold_count;
+    struct arena intent_arena; /* For the last intent. */
+    bool has_news;             /* Something changed that may help a blocked line. */
+};
+
+void sched_init(struct sched *sched, struct sched_options options);
 void sched_free(struct sched *sched);
 
 void sched_put(struct sched *sched, struct object *object, int64_t now_ms); /* Takes it over. */
@@ -32,6 +44,9 @@ void sched_remove(struct sched *sched, enum kind kind, const char *key);
 /* Between these, put every object of the kind. Those that were not put are removed. */
 void sched_begin_list(struct sched *sched, enum kind kind);
 void sched_end_list(struct sched *sched, enum kind kind);
+
+/* Has every blocked line tried again, as any news does. */
+void sched_recheck(struct sched *sched);
 
 /* Each takes one step, which may yield an intent, and returns false if there was none to take. */
 bool sched_place_step(struct sched *sched, int64_t now_ms, struct intent *intent);
@@ -47,8 +62,8 @@ int64_t sched_report_deadline(const struct sched *sched);
  */
 void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int64_t now_ms);
 
-/* Drops every reservation and unsent report. Whoever leads next must fence the binds in flight. */
-void sched_abandon(struct sched *sched, int64_t now_ms);
+/* Call before each further write of an eviction. Once it has said no, the eviction is forgotten. */
+bool sched_keeps_evicting(struct sched *sched, const char *victim);
 
-/* Whether an unbound pod names one of our schedulers. */
-bool sched_owns(const struct sched *sched, const struct pod *pod);
+/* Drops every reservation, hold and promise. Whoever leads next must fence the binds in flight. */
+void sched_abandon(struct sched *sched, int64_t now_ms);

@@ -1,7 +1,10 @@
 #include "sched/score.h"
 
 #include "base/number.h"
-#include "sched/card_order.h"
+
+/* Each PreferNoSchedule taint leaves a node a quarter of that part, so that one such taint
+ * outweighs one preference. */
+#define SOFT_TAINT_DIVISOR 4
 
 static int64_t resource_fullness(const struct node *node, const char *resource, int64_t more)
 {
@@ -19,7 +22,7 @@ static int64_t card_fullness(const struct node *node)
     struct share used = {0};
     struct share capacity = {0};
     for (size_t i = 0; i < node->spec->card_count; i++) {
-        used = share_add(used, node->booked[i]);
+        used = share_add(used, node_card_used(node, i));
         capacity = share_add(capacity, node->spec->cards[i].capacity);
     }
     return share_fullness(used, capacity, (struct share){1, 1, 1});
@@ -43,11 +46,23 @@ static int64_t score_without_cards(const struct shape *shape, const struct node 
 
     bool has_cards = node->spec->inventory != INVENTORY_NONE || node_counted_cards(node->spec);
     return (shape->node_policy == POLICY_BINPACK ? fullness : FULL - fullness) +
-           (has_cards ? 0 : FULL + 1);
+           (has_cards ? 0 : NO_GPU_WEIGHT);
+}
+
+static int64_t score_soft_taints(const struct shape *shape, struct taints taints)
+{
+    int64_t score = SOFT_TAINT_WEIGHT;
+    for (size_t i = 0; i < taints.count; i++) {
+        if (taints.items[i].effect == EFFECT_PREFER_NO_SCHEDULE &&
+            !taint_is_tolerated(&taints.items[i], shape->tolerations))
+            score /= SOFT_TAINT_DIVISOR;
+    }
+    return score;
 }
 
 int32_t score_node(const struct shape *shape, const struct node *node)
 {
-    return (int32_t)(shape->cards.count ? score_with_cards(shape, node)
-                                        : score_without_cards(shape, node));
+    int64_t packing =
+        shape->cards.count ? score_with_cards(shape, node) : score_without_cards(shape, node);
+    return (int32_t)(packing + score_soft_taints(shape, node->spec->taints));
 }

@@ -1,7 +1,18 @@
-/* How much a pod would like a node that it fits, judging by that node alone. */
+/*
+ * How much a pod would like a node that it fits, judging by that node alone.
+ *
+ * A node's score is a sum. Each weight below is the most that its part can add, so a full
+ * preference outweighs any packing, and sparing a GPU node outweighs all the rest together.
+ */
 #pragma once
 
 #include "model/node.h"
+#include "sched/card_order.h"
+
+#define PACKING_WEIGHT FULL
+#define PREFERENCE_WEIGHT (2 * FULL) /* For each of the three in preferences.h. */
+#define SOFT_TAINT_WEIGHT (3 * FULL)
+#define NO_GPU_WEIGHT (PACKING_WEIGHT + 3 * PREFERENCE_WEIGHT + SOFT_TAINT_WEIGHT + 1)
 
 /* Never negative; higher is better. */
 int32_t score_node(const struct shape *shape, const struct node *node);

@@ -79,19 +79,43 @@ void input_add_pod(struct input *input, struct input_pod pod)
     input->pods.items[*place] = pod;
 }
 
-void input_add_priority(struct input *input, const char *name, int64_t value)
+void input_add_priority(struct input *input, const char *name, struct priority_class class)
 {
-    *number_at(input, &input->priorities, name) = value;
+    map_put(&input->priorities, arena_strdup(&input->arena, name),
+            arena_copy(&input->arena, &class, 1, sizeof class));
 }
 
 static void resolve_priority(struct input *input, const struct input_pod *pod)
 {
-    const int64_t *value = map_get(&input->priorities, pod->priority_class);
-    if (value)
-        pod->pod->priority = *value;
-    else if (*pod->priority_class)
+    const struct priority_class *class = map_get(&input->priorities, pod->priority_class);
+    if (class) {
+        pod->pod->priority = class->value;
+        pod->pod->may_preempt &= class->may_preempt;
+    } else if (*pod->priority_class) {
         input_warn(input, "PriorityClass %s is not in the input, so its pods get priority 0",
                    text_excerpt(pod->priority_class).text);
+    }
+}
+
+/* The implied claims go first, so that any real one of the same name replaces them. */
+static void resolve_claims(struct input *input)
+{
+    const char *default_class = "";
+    for (size_t i = 0; i < input->objects.count; i++) {
+        struct object *object = input->objects.items[i];
+        if (object->kind == KIND_STORAGE_CLASS && ((struct storage_class *)object)->is_default)
+            default_class = object->name;
+        VEC_PUSH(&input->implied, object);
+    }
+    input->objects.count = 0;
+    for (size_t i = 0; i < input->implied.count; i++) {
+        struct object *object = input->implied.items[i];
+        if (object->kind == KIND_CLAIM && ((struct claim *)object)->wants_default_class)
+            ((struct claim *)object)->terms.class_name =
+                arena_strdup(&object->arena, default_class);
+        input_add_object(input, object);
+    }
+    VEC_FREE(&input->implied);
 }
 
 /* A dump holds both a Deployment and its pods. Only the replicas that it lacks are new. */
@@ -117,13 +141,16 @@ static void drop_existing_replicas(struct input *input)
 
 void input_resolve(struct input *input)
 {
-    input_add_priority(input, "system-cluster-critical", CLUSTER_CRITICAL_PRIORITY);
-    input_add_priority(input, "system-node-critical", NODE_CRITICAL_PRIORITY);
+    input_add_priority(input, "system-cluster-critical",
+                       (struct priority_class){CLUSTER_CRITICAL_PRIORITY, true});
+    input_add_priority(input, "system-node-critical",
+                       (struct priority_class){NODE_CRITICAL_PRIORITY, true});
     for (size_t i = 0; i < input->pods.count; i++) {
         if (input->pods.items[i].priority_class)
             resolve_priority(input, &input->pods.items[i]);
     }
     drop_existing_replicas(input);
+    resolve_claims(input);
 
     /* The shapes go on to the ledger's own table. */
     MAP_FOR_EACH (entry, &input->shapes)
@@ -133,6 +160,7 @@ void input_resolve(struct input *input)
 
 void input_free(struct input *input)
 {
+    CHECK(!input->implied.count); /* It has been resolved. */
     for (size_t i = 0; i < input->objects.count; i++)
         object_free(input->objects.items[i]);
     for (size_t i = 0; i < input->pods.count; i++)

@@ -7,8 +7,14 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "model/pod.h"
+#include "model/storage.h"
 
 #define INPUT_PODS_MAX 2000000
+
+struct priority_class {
+    int64_t value;
+    bool may_preempt;
+};
 
 struct input_pod {
     struct pod *pod;            /* Owned. NULL if it is left out after all. */
@@ -21,11 +27,14 @@ struct input_pod {
 struct input {
     struct arena arena;
     VEC(struct object *) objects; /* Owned. All but the pods. */
+    VEC(struct object *)
+    implied; /* Owned. Claims that a controller would make if they are missing. */
     VEC(struct input_pod) pods;
     struct map pod_places; /* Key to its index in `pods`. */
     struct map shapes;     /* So that a million pods do not each keep their own. */
-    struct map priorities; /* Class name to its value. The empty name is the default class. */
-    struct map noted;      /* What has been said once. */
+    struct map
+        priorities;   /* Class name to its priority_class. The empty name is the default class. */
+    struct map noted; /* What has been said once. */
 
     /* For standard error. An error is something that the API server would refuse too. */
     VEC(const char *) errors, warnings;
@@ -35,13 +44,14 @@ struct input {
 void input_add_object(struct input *input, struct object *object);
 void input_add_pod(struct input *input, struct input_pod pod);
 
-void input_add_priority(struct input *input, const char *name, int64_t value);
+void input_add_priority(struct input *input, const char *name, struct priority_class class);
 
 /* Repeats are dropped. */
 void input_error(struct input *input, const char *format, ...) PRINTF_LIKE(2);
 void input_warn(struct input *input, const char *format, ...) PRINTF_LIKE(2);
 
-/* Call after the last file: gives pods their priorities, and drops replicas that exist already. */
+/* Call after the last file: fills in priorities and default storage classes, and drops the replicas
+ * that exist already. */
 void input_resolve(struct input *input);
 
 void input_free(struct input *input);

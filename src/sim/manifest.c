@@ -4,6 +4,7 @@
 
 #include "dialect/kinds.h"
 #include "dialect/pod.h"
+#include "dialect/storage.h"
 #include "dialect/workload.h"
 #include "model/node.h"
 
@@ -31,6 +32,49 @@ static void report_doubt(const struct source *source, const char *doubt)
         input_warn(source->input, "%s: %s", source->label, doubt);
 }
 
+static const char *imply_claim(const struct source *source, const struct value *template,
+                               const char *name, const char *controller_uid)
+{
+    struct claim *claim =
+        claim_decode_template(source->root, template, source->ns, name, controller_uid);
+    report_fault(source, claim->object.fault);
+    VEC_PUSH(&source->input->implied, &claim->object);
+    return claim->object.key;
+}
+
+static void imply_ephemeral_claims(const struct source *source, const struct pod *pod,
+                                   const struct value *spec)
+{
+    VALUE_FOR_EACH (volume, value_get(spec, "volumes")) {
+        const struct value *template =
+            value_get(value_get(volume, "ephemeral"), "volumeClaimTemplate");
+        const char *name = text_or(value_get_text(volume, "name"), "");
+        if (template)
+            imply_claim(source, template,
+                        arena_printf(source->scratch, "%s-%s", pod->object.name, name),
+                        pod->object.key);
+    }
+}
+
+/* A StatefulSet gives each of its pods a claim from each template. */
+static void add_set_claims(const struct source *source, struct pod *pod)
+{
+    const struct value *templates =
+        value_get(value_get(source->root, "spec"), "volumeClaimTemplates");
+    struct arena *arena = &pod->object.arena;
+    struct claim_use *uses =
+        arena_alloc(arena, pod->claim_count + value_count(templates), sizeof *uses);
+    for (size_t i = 0; i < pod->claim_count; i++)
+        uses[i] = pod->claims[i];
+    pod->claims = uses;
+    VALUE_FOR_EACH (template, templates) {
+        const char *stem = text_or(value_get_text(value_get(template, "metadata"), "name"), "");
+        const char *key = imply_claim(
+            source, template, arena_printf(source->scratch, "%s-%s", stem, pod->object.name), NULL);
+        uses[pod->claim_count++] = (struct claim_use){arena_strdup(arena, key), .pod = pod};
+    }
+}
+
 static void add_pod(const struct source *source, struct input_pod entry, const struct value *pod)
 {
     const struct shape *shape = entry.pod->shape;
@@ -44,6 +88,7 @@ static void add_pod(const struct source *source, struct input_pod entry, const s
     if (!value_get(spec, "priority"))
         entry.priority_class = arena_strdup(&source->input->arena,
                                             text_or(value_get_text(spec, "priorityClassName"), ""));
+    imply_ephemeral_claims(source, entry.pod, spec);
     input_add_pod(source->input, entry);
 }
 
@@ -77,6 +122,7 @@ static void read_workload(const struct source *source)
         char *uid = text_printf("%s/%jd", owner, (intmax_t)i);
         struct pod *pod =
             pod_decode_template(source->root, workload.template, source->ns, name, uid);
+        add_set_claims(source, pod);
         add_pod(source, (struct input_pod){pod, .owner = owner, .from_template = true},
                 workload.template);
         free(name);
@@ -87,10 +133,13 @@ static void read_workload(const struct source *source)
 static void read_priority_class(const struct source *source)
 {
     struct decoder decoder = {.root = source->root};
-    int64_t value = read_int(&decoder, source->root, "value", 0);
-    input_add_priority(source->input, source->name, value);
+    const struct priority_class class = {
+        .value = read_int(&decoder, source->root, "value", 0),
+        .may_preempt = !text_equal(value_get_text(source->root, "preemptionPolicy"), "Never"),
+    };
+    input_add_priority(source->input, source->name, class);
     if (read_bool(&decoder, source->root, "globalDefault"))
-        input_add_priority(source->input, "", value);
+        input_add_priority(source->input, "", class);
     report_fault(source, decoder.fault);
     decoder_free(&decoder);
 }

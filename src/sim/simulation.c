@@ -1,6 +1,7 @@
 #include "sim/simulation.h"
 
 #include "sched/explain.h"
+#include "sched/holds.h"
 
 #define NOW_MS 0 /* Nothing here takes time. */
 
@@ -29,18 +30,40 @@ static const char **put_all(struct simulation *simulation, struct input *input)
     return keys;
 }
 
-static void place_all(struct sched *sched)
+/* Victims leave at once. */
+static void evict_all(struct simulation *simulation, const struct intent *intent)
 {
-    struct intent intent;
-    while (sched_place_step(sched, NOW_MS, &intent))
-        continue;
+    struct arena *arena = &simulation->arena;
+    const struct object *beneficiary = &intent->pod->object;
+    for (size_t i = 0; i < intent->victims.count; i++) {
+        const char *key = arena_strdup(arena, intent->victims.items[i]);
+        map_put(&simulation->evicted, key,
+                arena_printf(arena, "it is preempted from %s by %s/%s", intent->pod->node->name,
+                             beneficiary->ns, beneficiary->name));
+        sched_remove(&simulation->sched, KIND_POD, key);
+    }
+}
+
+/* On a cluster each bind comes back as news, which a pod with affinity may be waiting for. */
+static void place_all(struct simulation *simulation)
+{
+    struct sched *sched = &simulation->sched;
+    for (bool any_bound = true; any_bound; sched_recheck(sched)) {
+        struct intent intent;
+        any_bound = false;
+        while (sched_place_step(sched, NOW_MS, &intent)) {
+            any_bound |= intent.kind == INTENT_BIND;
+            if (intent.kind == INTENT_HOLD)
+                evict_all(simulation, &intent);
+        }
+    }
 }
 
 /* `by_line` remembers the answers, which all the pods of a line share. */
 static const char *why_waiting(struct simulation *simulation, const struct pod *pod,
                                struct map *by_line)
 {
-    const struct sched *sched = &simulation->sched;
+    struct sched *sched = &simulation->sched;
     const struct waiter *waiter = map_get(&sched->queue.waiters, pod->object.key);
     if (pod->terminating)
         return "it is being deleted";
@@ -48,9 +71,11 @@ static const char *why_waiting(struct simulation *simulation, const struct pod *
         return "it is held by spec.schedulingGates";
     if (!waiter)
         return arena_printf(&simulation->arena, "it is for scheduler %s", pod->scheduler_name);
+    if (waiter->hold)
+        return waiter->hold->message;
     char *reason = map_get(by_line, waiter->line->key);
     if (!reason) {
-        struct explanation explanation = explain(&sched->ledger, pod);
+        struct explanation explanation = explain(&sched->ledger, &sched->tables, pod);
         reason = arena_strdup(&simulation->arena, buf_text(&explanation.message));
         map_put(by_line, waiter->line->key, reason);
         buf_free(&explanation.message);
@@ -59,21 +84,23 @@ static const char *why_waiting(struct simulation *simulation, const struct pod *
 }
 
 void simulation_run(struct simulation *simulation, struct input *input,
-                    struct strings scheduler_names)
+                    struct sched_options options)
 {
     *simulation = (struct simulation){.report.ledger = &simulation->sched.ledger};
-    sched_init(&simulation->sched, scheduler_names);
+    options.offline = true;
+    sched_init(&simulation->sched, options);
     const char **keys = put_all(simulation, input);
-    place_all(&simulation->sched);
+    place_all(simulation);
 
     struct map reasons = {0};
     for (size_t i = 0; i < simulation->report.pod_count; i++) {
         struct pod_report *report = &simulation->report.pods[i];
         const struct pod *pod = report->pod = ledger_pod(&simulation->sched.ledger, keys[i]);
         if (!pod) {
-            report->state = POD_FINISHED;
-            report->reason = "it has finished";
-        } else if (pod->node) {
+            const char *eviction = map_get(&simulation->evicted, keys[i]);
+            report->state = eviction ? POD_PREEMPTED : POD_FINISHED;
+            report->reason = text_or(eviction, "it has finished");
+        } else if (pod->node && !pod->tentative) {
             report->state = pod->node_name ? POD_RUNNING : POD_PLACED;
         } else {
             report->state = POD_WAITING;
@@ -86,5 +113,6 @@ void simulation_run(struct simulation *simulation, struct input *input,
 void simulation_free(struct simulation *simulation)
 {
     sched_free(&simulation->sched);
+    map_free(&simulation->evicted);
     arena_free(&simulation->arena);
 }

@@ -9,10 +9,11 @@
 struct simulation {
     struct sched sched;
     struct arena arena;
+    struct map evicted;   /* A pod's key to the reason. */
     struct report report; /* Lasts until the simulation is freed. */
 };
 
-/* Takes the objects out of `input`. With no scheduler names, it places every unbound pod. */
+/* Takes the objects out of `input`. */
 void simulation_run(struct simulation *simulation, struct input *input,
-                    struct strings scheduler_names);
+                    struct sched_options options);
 void simulation_free(struct simulation *simulation);

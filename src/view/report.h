@@ -7,13 +7,14 @@ enum pod_state {
     POD_RUNNING, /* It was bound in the input. */
     POD_PLACED,
     POD_WAITING,
+    POD_PREEMPTED,
     POD_FINISHED,
 };
 
 struct pod_report {
     const char *ns, *name;
     enum pod_state state;
-    const struct pod *pod; /* NULL once finished. */
+    const struct pod *pod; /* NULL once finished or preempted. */
     const char *reason;    /* Why it has no node, or NULL. */
 };
 

@@ -4,16 +4,14 @@
 #include "model/trouble.h"
 
 static const char *const state_names[] = {
-    [POD_RUNNING] = "running",
-    [POD_PLACED] = "placed",
-    [POD_WAITING] = "waiting",
-    [POD_FINISHED] = "finished",
+    [POD_RUNNING] = "running",     [POD_PLACED] = "placed",     [POD_WAITING] = "waiting",
+    [POD_PREEMPTED] = "preempted", [POD_FINISHED] = "finished",
 };
 
 static json_t *card_indexes(const struct pod *pod)
 {
     json_t *indexes = json_array();
-    for (size_t card = 0; pod && pod->node && card < shown_card_count(pod->node); card++) {
+    for (size_t card = 0; pod && card < shown_card_count(pod->node); card++) {
         struct share share;
         if (shown_card_is_held(pod, card, &share))
             json_array_append_new(indexes, json_integer(shown_card_index(pod->node, card)));
@@ -37,12 +35,13 @@ static json_t *grants(const struct pod *pod)
 
 static json_t *describe_pod(const struct pod_report *report)
 {
-    const struct pod *pod = report->pod;
+    const struct pod *pod =
+        report->state == POD_WAITING ? NULL : report->pod; /* It may hold room. */
     json_t *result = json_object();
     json_object_set_new(result, "name", json_printable(report->name));
     json_object_set_new(result, "namespace", json_printable(report->ns));
     json_object_set_new(result, "state", json_string(state_names[report->state]));
-    json_object_set_new(result, "node", json_printable(pod && pod->node ? pod->node->name : NULL));
+    json_object_set_new(result, "node", json_printable(pod ? pod->node->name : NULL));
     json_object_set_new(result, "cards", card_indexes(pod));
     json_object_set_new(result, "grants", grants(pod));
     json_object_set_new(result, "reason", json_printable(text_or(report->reason, "")));

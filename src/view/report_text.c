@@ -51,6 +51,7 @@ static struct buf list_tenants(const struct node *node, size_t card)
             continue;
         buf_separate(&tenants, ", ");
         add_pod_name(&tenants, pod->object.ns, pod->object.name);
+        buf_append_text(&tenants, pod->tentative ? " waiting" : "");
         if (share.slots)
             buf_printf(&tenants, " (%" PRId64 ")", share.memory_mib);
     }
@@ -121,13 +122,16 @@ static void write_node(struct page *page, const struct node *node)
     end_line(page);
 }
 
-static void write_waiting(struct page *page, const struct report *report)
+static void write_reasons(struct page *page, const struct report *report, enum pod_state state,
+                          const char *heading)
 {
-    buf_append_text(&page->line, "Waiting");
+    if (!report_count(report, state))
+        return;
+    buf_append_text(&page->line, heading);
     end_line(page);
     for (size_t i = 0; i < report->pod_count; i++) {
         const struct pod_report *pod = &report->pods[i];
-        if (pod->state != POD_WAITING)
+        if (pod->state != state)
             continue;
         buf_append_text(&page->line, "  ");
         add_pod_name(&page->line, pod->ns, pod->name);
@@ -154,8 +158,8 @@ void report_text(const struct report *report, struct buf *out)
     struct page page = {out, .type_width = type_width(nodes)};
     for (; *nodes; nodes++)
         write_node(&page, *nodes);
-    if (report_count(report, POD_WAITING))
-        write_waiting(&page, report);
+    write_reasons(&page, report, POD_PREEMPTED, "Preempted");
+    write_reasons(&page, report, POD_WAITING, "Waiting");
     buf_printf(out, "Pods: %zu placed, %zu waiting, %zu already running.\n",
                report_count(report, POD_PLACED), report_count(report, POD_WAITING),
                report_count(report, POD_RUNNING));

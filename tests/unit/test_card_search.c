@@ -12,7 +12,7 @@
 
 struct puzzle {
     struct card cards[CARDS_MAX];
-    struct share booked[CARDS_MAX];
+    struct share booked[CARDS_MAX], held[CARDS_MAX];
     struct card_request requests[REQUESTS_MAX];
     struct node_spec spec;
     struct node node;
@@ -35,7 +35,8 @@ static void make_node(struct puzzle *puzzle, struct rng *rng)
             puzzle->booked[i] = (struct share){1, 2, 50 * rng_between(rng, 0, 2)};
     }
     puzzle->spec = (struct node_spec){.cards = puzzle->cards, .card_count = count};
-    puzzle->node = (struct node){.spec = &puzzle->spec, .booked = puzzle->booked};
+    puzzle->node =
+        (struct node){.spec = &puzzle->spec, .booked = puzzle->booked, .held = puzzle->held};
 }
 
 static void make_pod(struct puzzle *puzzle, struct rng *rng)

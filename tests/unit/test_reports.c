@@ -19,7 +19,7 @@ static const char *settle(struct sched *sched, int64_t now_ms)
 
 static void start_with_a_waiting_pod(struct sched *sched)
 {
-    sched_init(sched, (struct strings){0});
+    sched_init(sched, (struct sched_options){0});
     sched_put(sched, shared_node("a", "GPU-a,10,8000,100,T4,0,true:"), 0);
     sched_put(sched, pod_with_limits("p", SLICE(10000)), 0);
     assert_string_equal(settle(sched, 0),
@@ -62,7 +62,7 @@ TEST(a_pod_binds_at_once_when_room_appears)
 TEST(a_failed_bind_keeps_its_reservation_until_the_pod_changes)
 {
     struct sched sched;
-    sched_init(&sched, (struct strings){0});
+    sched_init(&sched, (struct sched_options){0});
     sched_put(&sched, shared_node("a", "GPU-a,10,16000,100,T4,0,true:"), 0);
     sched_put(&sched, pod_with_limits("p", SLICE(10000)), 0);
     assert_string_equal(settle(&sched, 0), "bound");

@@ -17,13 +17,14 @@
 #include "support/test.h"
 
 #define USUAL_SEEDS 25
-#define STORMY_STEPS 4000
+#define STORMY_STEPS 6000
 #define REPLICAS_MAX 2
 #define LEASE_MS (3 * SECOND_MS)
 #define CALM_MS (2 * MINUTE_MS) /* Longer than any backoff, pause or stray write. */
 #define CALM_STEP_MS 500
 
 static const char *scheduler_names[] = {"allot"};
+static const struct sched_options sched_options = {{scheduler_names, 1}, .preemption = true};
 
 struct replica {
     struct host host;
@@ -54,7 +55,7 @@ static void start(struct world *world, struct replica *replica)
     replica->identity = text_printf("replica-%" PRIx64, rng_next(&world->rng));
     replica->deadline_ms = 0;
     const struct scheduler_options options = {
-        .names = {scheduler_names, COUNT_OF(scheduler_names)},
+        .sched = sched_options,
         .watch_timeout_s = 20,
         .leader_elect = world->replica_count > 1,
         .lease = {"default", "lease", replica->identity, LEASE_MS},
@@ -118,9 +119,9 @@ static void stormy_step(struct world *world)
     int64_t roll = rng_between(&world->rng, 0, 999);
     if (roll < 8)
         disturb(world, &world->replicas[rng_next(&world->rng) % world->replica_count]);
-    else if (roll < 12)
-        tenants_finish_deletions(&world->tenants);
-    else if (roll < 80)
+    else if (roll < 20)
+        tenants_catch_up(&world->tenants);
+    else if (roll < 85)
         tenants_act(&world->tenants);
     else if (roll < 130 || !network_step(&world->network))
         world->network.now_ms += rng_between(&world->rng, 1, 150);
@@ -138,7 +139,7 @@ static void keep_calm(struct world *world)
                 start(world, replica);
         }
         if (!network_step(&world->network)) {
-            tenants_finish_deletions(&world->tenants);
+            tenants_catch_up(&world->tenants);
             world->network.now_ms += CALM_STEP_MS;
         }
         after_step(world);
@@ -147,7 +148,7 @@ static void keep_calm(struct world *world)
 
 static void load_afresh(struct world *world, struct sched *fresh)
 {
-    sched_init(fresh, (struct strings){scheduler_names, COUNT_OF(scheduler_names)});
+    sched_init(fresh, sched_options);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         json_t *objects = store_all(&world->store, kinds[kind].resource);
         for (void *at = json_object_iter(objects); at; at = json_object_iter_next(objects, at)) {
@@ -181,6 +182,8 @@ static void require_all_done(struct world *world)
         const struct sched *running = &world->replicas[i].scheduler.sched;
         require_same_objects(world, &running->ledger, &fresh.ledger);
         require(world, queue_reserved(&running->queue) == 0, "a reservation has leaked");
+        require(world, !running->hold_count && !running->evictions.by_victim.count,
+                "a hold or an eviction has leaked");
     }
     struct intent intent;
     while (sched_place_step(&fresh, 0, &intent))
@@ -190,8 +193,7 @@ static void require_all_done(struct world *world)
     sched_free(&fresh);
 }
 
-/* Returns how many pods were bound. */
-static size_t run_seed(uint64_t seed, size_t replica_count)
+static struct tally run_seed(uint64_t seed, size_t replica_count)
 {
     struct world *world = mem_alloc(1, sizeof *world);
     *world = (struct world){seed, {seed}, .replica_count = replica_count};
@@ -210,14 +212,14 @@ static size_t run_seed(uint64_t seed, size_t replica_count)
     keep_calm(world);
     require(world, world->store.writes == writes, "an idle cluster sees writes");
 
-    size_t binds = world->tenants.binds;
+    struct tally tally = world->tenants.tally;
     for (size_t i = 0; i < replica_count; i++)
         kill_replica(world, &world->replicas[i]);
     network_free(&world->network);
     tenants_free(&world->tenants);
     store_free(&world->store);
     free(world);
-    return binds;
+    return tally;
 }
 
 static void run_seeds(size_t replica_count)
@@ -227,11 +229,16 @@ static void run_seeds(size_t replica_count)
     text_to_int(getenv("ALLOT_SEEDS"), &count);
     bool replaying = text_to_int(getenv("ALLOT_SEED"), &first);
     log_configure(replaying ? LEVEL_DEBUG : LEVEL_OFF, LOG_AS_TEXT);
-    size_t binds = 0;
-    for (int64_t seed = first; seed < first + (replaying ? 1 : count); seed++)
-        binds += run_seed((uint64_t)seed, replica_count);
-    /* Faults so thick that nothing is bound would prove nothing. */
-    assert_true(replaying || binds >= 15 * (size_t)count);
+    struct tally sum = {0};
+    for (int64_t seed = first; seed < first + (replaying ? 1 : count); seed++) {
+        struct tally tally = run_seed((uint64_t)seed, replica_count);
+        sum.binds += tally.binds;
+        sum.binds_with_volumes += tally.binds_with_volumes;
+        sum.evictions += tally.evictions;
+    }
+    /* Faults so thick that nothing gets done would prove nothing. */
+    assert_true(replaying || (sum.binds >= 15 * count && sum.binds_with_volumes >= count &&
+                              sum.evictions >= count));
 }
 
 TEST(a_lone_scheduler_keeps_exact_books_under_faults)
@@ -247,8 +254,11 @@ TEST(two_replicas_keep_exact_books_under_faults)
 TEST(a_seed_replays_exactly)
 {
     log_configure(LEVEL_OFF, LOG_AS_TEXT);
-    for (uint64_t seed = 1; seed <= 3; seed++)
-        assert_int_equal(run_seed(seed, REPLICAS_MAX), run_seed(seed, REPLICAS_MAX));
+    for (uint64_t seed = 1; seed <= 3; seed++) {
+        struct tally first = run_seed(seed, REPLICAS_MAX);
+        struct tally again = run_seed(seed, REPLICAS_MAX);
+        assert_memory_equal(&first, &again, sizeof first);
+    }
 }
 
 TEST(the_recount_notices_a_planted_drift)
@@ -256,7 +266,7 @@ TEST(the_recount_notices_a_planted_drift)
     struct sched sched;
     struct intent intent;
     struct err err;
-    sched_init(&sched, (struct strings){0});
+    sched_init(&sched, (struct sched_options){0});
     sched_put(&sched, shared_node("n", "GPU-a,10,16000,100,T4,0,true:"), 0);
     sched_put(&sched, pod_with_limits("p", "nvidia.com/gpu: 1, nvidia.com/gpumem: 1000"), 0);
     assert_true(sched_place_step(&sched, 0, &intent));

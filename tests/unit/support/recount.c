@@ -2,6 +2,8 @@
 
 #include "base/number.h"
 #include "sched/node_fit.h"
+#include "sched/place.h"
+#include "sched/preempt.h"
 #include "sched/score.h"
 
 static bool is_on(const struct pod *pod, const struct node *node)
@@ -54,11 +56,15 @@ static bool card_agrees(const struct ledger *ledger, const struct node *node, si
 {
     const char *id = node->spec->cards[card].id;
     struct share booked = {0};
+    struct share held = {0};
     MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
-        if (is_on(entry->value, node))
-            booked = share_add(booked, use_of_card(entry->value, id));
+        const struct pod *pod = entry->value;
+        struct share *sum = pod->tentative ? &held : &booked;
+        if (is_on(pod, node))
+            *sum = share_add(*sum, use_of_card(pod, id));
     }
-    return share_equal(booked, node->booked[card]) || err_set(err, "card %s has drifted", id);
+    return (share_equal(booked, node->booked[card]) && share_equal(held, node->held[card])) ||
+           err_set(err, "card %s has drifted", id);
 }
 
 static bool node_agrees(const struct ledger *ledger, const struct node *node, struct err *err)
@@ -71,7 +77,7 @@ static bool node_agrees(const struct ledger *ledger, const struct node *node, st
         unrecorded += is_on(pod, node) && pod->shape->cards.count && !pod->holding.grants.count;
     }
     bool ok = (pods == node->pods.count && unrecorded == node->unrecorded_pods &&
-               (const struct object *)node->spec == ledger_get(ledger, KIND_NODE, node->name)) ||
+               node->spec == ledger_get(ledger, KIND_NODE, node->name)) ||
               err_set(err, "the pods or the spec of node %s have drifted", node->name);
     for (size_t i = 0; ok && i < node->accounts.count; i++)
         ok = resource_agrees(ledger, node, node->accounts.items[i].resource, err);
@@ -116,6 +122,8 @@ static bool namespace_agrees(const struct ledger *ledger, const char *ns, struct
 /* Finds what the other checks would miss: books that should exist and do not. */
 static bool pod_is_booked(const struct ledger *ledger, const struct pod *pod, struct err *err)
 {
+    if (pod->lifted)
+        return err_set(err, "a trial left pod %s lifted", pod->object.key);
     if (!pod->node)
         return !pod->node_name || err_set(err, "pod %s is bound but not booked", pod->object.key);
     bool ok = map_get(&ledger->nodes_by_name, pod->node->name) == pod->node ||
@@ -138,20 +146,61 @@ bool recount_agrees(const struct ledger *ledger, struct err *err)
     return ok;
 }
 
-static bool line_agrees(struct sched *sched, const struct line *line, struct err *err)
+static bool scores_agree(const struct attempt *attempt, const struct line *line, struct err *err)
 {
-    struct shape *shape = line_first(line)->pod->shape;
-    struct effort effort = FULL_EFFORT;
-    const int32_t *scores = rankings_get(&sched->placer.rankings, &sched->ledger, shape, &effort);
-    for (size_t slot = 0; slot < sched->ledger.nodes.count; slot++) {
-        const struct node *node = sched->ledger.nodes.items[slot];
-        bool fits = node_could_fit(shape, node, &effort);
-        if (scores[slot] != (fits ? score_node(shape, node) : NO_FIT))
+    const struct pod *pod = attempt->pod;
+    const int32_t *scores = place_scores(attempt);
+    for (size_t slot = 0; slot < attempt->ledger->nodes.count; slot++) {
+        const struct node *node = attempt->ledger->nodes.items[slot];
+        bool fits = node_could_fit(pod->shape, node, attempt->effort);
+        if (scores[slot] != (fits ? score_node(pod->shape, node) : NO_ENTRY))
             return err_set(err, "the cached score of node %s is stale", node->name);
-        if (fits && node->changed <= line->no_node_as_of)
+        if (node->changed <= line->no_node_as_of &&
+            (fits || preempt_could_help(pod, pod->may_preempt, node, attempt->effort)))
             return err_set(err, "a blocked line overlooks node %s", node->name);
     }
     return true;
+}
+
+static int32_t count_around(const struct ledger *ledger, const struct pod_term *term,
+                            const struct node *node)
+{
+    const char *domain = labels_get(node->spec->labels, term->topology_key);
+    int32_t count = domain ? 0 : NO_ENTRY;
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
+        const struct pod *pod = entry->value;
+        count += domain && pod->node && pod->node->spec &&
+                 text_equal(domain, labels_get(pod->node->spec->labels, term->topology_key)) &&
+                 strings_contain(term->query.namespaces, pod->object.ns) &&
+                 selector_matches(*term->query.labels, pod->labels);
+    }
+    return count;
+}
+
+static bool census_agrees(const struct attempt *attempt, const struct pod_term *term,
+                          struct err *err)
+{
+    struct census census =
+        census_take(attempt, filter_of_query(attempt, &term->query), term->topology_key, NULL);
+    MAP_FOR_EACH (entry, &attempt->ledger->nodes_by_name) {
+        const struct node *node = entry->value;
+        if (node->spec && census_at(&census, node) != count_around(attempt->ledger, term, node))
+            return err_set(err, "the cached count around node %s is stale", node->name);
+    }
+    return true;
+}
+
+static bool line_agrees(struct sched *sched, const struct line *line, struct err *err)
+{
+    struct arena arena = {0};
+    struct effort effort = FULL_EFFORT;
+    const struct pod *pod = line_first(line)->pod;
+    const struct attempt attempt = {&sched->ledger, &sched->tables, pod, &arena, &effort};
+    bool ok = scores_agree(&attempt, line, err);
+    for (size_t i = 0; ok && i < pod->shape->terms.count; i++)
+        ok = census_agrees(&attempt, &pod->shape->terms.items[i], err);
+    arena_free(&arena);
+    return ok;
 }
 
 bool caches_agree(struct sched *sched, struct err *err)

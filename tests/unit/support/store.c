@@ -117,6 +117,15 @@ static int patch(struct store *store, const char *resource, json_t *object, json
     return STATUS_OK;
 }
 
+static int delete_pod(struct store *store, json_t *pod)
+{
+    json_t *mark = json_pack("{s:{s:s}}", "metadata", "deletionTimestamp", "2030-01-01T00:00:00Z");
+    store->on_delete(store->context, pod);
+    int status = patch(store, "pods", pod, mark);
+    json_decref(mark);
+    return status;
+}
+
 static int create(struct store *store, const char *resource, json_t *object)
 {
     if (store_get(store, resource, member_text(object, "metadata", "name")))
@@ -136,22 +145,19 @@ static int apply(struct store *store, const char *method, struct strings target,
     if (!meets_preconditions(object, body))
         return STATUS_CONFLICT;
     if (text_equal(method, "DELETE"))
-        body = json_pack("{s:{s:s}}", "metadata", "deletionTimestamp", "2030-01-01T00:00:00Z");
-    else
-        json_incref(body);
-    int status = text_equal(method, "POST") ? bind_pod(store, object, body)
-                                            : patch(store, resource, object, body);
-    json_decref(body);
-    return status;
+        return delete_pod(store, object);
+    return text_equal(method, "POST") ? bind_pod(store, object, body)
+                                      : patch(store, resource, object, body);
 }
 
 int store_write(struct store *store, const char *method, const char *path, const char *body,
                 char **answer)
 {
-    /* .../namespaces/NAMESPACE/RESOURCE[/NAME[/SUBRESOURCE]] */
+    /* .../v1[/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]] */
     struct arena arena = {0};
-    struct strings segments = text_split(&arena, strstr(path, "namespaces/"), '/');
-    struct strings target = {segments.items + 2, segments.count - 2};
+    struct strings segments = text_split(&arena, strstr(path, "v1/"), '/');
+    size_t skipped = text_equal(segments.items[1], "namespaces") ? 3 : 1;
+    struct strings target = {segments.items + skipped, segments.count - skipped};
     json_t *parsed = json_loads(body, 0, NULL);
     CHECK(parsed);
     store->writes += !text_equal(target.items[0], "leases");

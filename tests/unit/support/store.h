@@ -19,8 +19,9 @@ struct store {
     size_t compacted;           /* No watch can start before this version. */
     size_t writes;              /* By schedulers, those to the Lease aside. */
 
-    /* Called with each pod that a Binding is about to place. */
+    /* Called with each pod that a scheduler is about to place, or to delete. */
     void (*on_bind)(void *context, json_t *pod);
+    void (*on_delete)(void *context, json_t *pod);
     void *context;
 };
 

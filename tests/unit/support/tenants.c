@@ -1,20 +1,17 @@
 #include "support/tenants.h"
 
 #include <stdio.h>
-#include <string.h>
 
-#include "base/number.h"
 #include "base/text.h"
+#include "support/judge.h"
+#include "support/volumes.h"
 
-/* Small, so that pods compete. Capacity may vanish for a while, but never exceeds these. */
-#define NODES 4 /* The last has whole, counted cards. */
-#define CARDS 2
-#define CARD_MIB 16000
-#define NODE_CPUS 12
-#define QUOTA_MIB 24000
 #define POD_NAMES 30 /* Few, so that names are reused. */
 
-#define RECORD "hami.io/vgpu-devices-allocated"
+#define AVERSION                                                                                   \
+    "{\"podAntiAffinity\": {\"requiredDuringSchedulingIgnoredDuringExecution\": "                  \
+    "[{\"topologyKey\": "                                                                          \
+    "\"host\", \"labelSelector\": {\"matchLabels\": {\"noisy\": \"yes\"}}}]}}"
 
 static int pick(struct tenants *tenants, int count)
 {
@@ -68,7 +65,7 @@ static json_t *make_spec(struct tenants *tenants)
     json_t *main = make_container(tenants, "main", 1 + pick(tenants, 3));
     json_t *spec =
         json_pack("{s:s, s:i, s:[o]}", "schedulerName", pick(tenants, 15) ? "allot" : "other",
-                  "priority", pick(tenants, 3), "containers", main);
+                  "priority", pick(tenants, TOP_PRIORITY + 1), "containers", main);
     if (!pick(tenants, 4)) {
         json_t *init = make_container(tenants, "init", 0);
         if (pick(tenants, 2))
@@ -77,6 +74,8 @@ static json_t *make_spec(struct tenants *tenants)
     }
     if (!pick(tenants, 10))
         json_object_set_new(spec, "schedulingGates", json_pack("[{s:s}]", "name", "gate"));
+    if (!pick(tenants, 5))
+        json_object_set_new(spec, "affinity", json_loads(AVERSION, 0, NULL));
     return spec;
 }
 
@@ -86,6 +85,10 @@ static void create_pod(struct tenants *tenants, const char *name)
                                  pick(tenants, 3) ? "open" : "capped", "uid",
                                  json_sprintf("uid-%d", tenants->pods_made++));
     json_t *pod = json_pack("{s:o, s:o}", "metadata", metadata, "spec", make_spec(tenants));
+    if (!pick(tenants, 4))
+        json_object_set_new(metadata, "labels", json_pack("{s:s}", "noisy", "yes"));
+    if (!pick(tenants, 5))
+        volumes_add_claim(tenants->store, pod);
     store_put(tenants->store, "pods", pod);
     json_decref(pod);
 }
@@ -93,6 +96,7 @@ static void create_pod(struct tenants *tenants, const char *name)
 static void remove_pod(struct tenants *tenants, json_t *pod)
 {
     json_object_del(tenants->placed, member_text(pod, "metadata", "uid"));
+    volumes_remove_claim(tenants->store, pod);
     store_delete(tenants->store, "pods", member_text(pod, "metadata", "name"));
 }
 
@@ -136,8 +140,9 @@ void tenants_act(struct tenants *tenants)
         publish_node(tenants, node);
 }
 
-void tenants_finish_deletions(struct tenants *tenants)
+void tenants_catch_up(struct tenants *tenants)
 {
+    volumes_bind_claims(tenants->store);
     json_t *pods = store_all(tenants->store, "pods");
     for (void *at = json_object_iter(pods); at;) {
         json_t *pod = json_object_iter_value(at);
@@ -147,87 +152,13 @@ void tenants_finish_deletions(struct tenants *tenants)
     }
 }
 
-/* What a pod takes, read from its JSON. It has one container, and at most one init container. */
-struct use {
-    int64_t cpus, counted_cards, card_mib[NODES][CARDS], total_mib;
-};
-
-static int64_t limit_of(json_t *container, const char *resource)
-{
-    return json_integer_value(json_object_get(member(container, "resources", "limits"), resource));
-}
-
-static int64_t granted_mib(const char *entry, int node, int card)
-{
-    char prefix[sizeof "GPU-0-0,NVIDIA,"];
-    snprintf(prefix, sizeof prefix, "GPU-%d-%d,NVIDIA,", node, card);
-    const char *found = strstr(entry, prefix);
-    return found ? strtoll(found + strlen(prefix), NULL, 10) : 0;
-}
-
-static void add_use(struct use *use, json_t *pod, bool on_node, bool in_quota)
-{
-    struct arena arena = {0};
-    json_t *init = json_array_get(member(pod, "spec", "initContainers"), 0);
-    json_t *main = json_array_get(member(pod, "spec", "containers"), 0);
-    bool together = json_object_get(init, "restartPolicy") != NULL;
-    const char *record = member_text(json_object_get(pod, "metadata"), "annotations", RECORD);
-    struct strings entries = text_split(&arena, text_or(record, ";;"), ';');
-    for (int i = 0; i < NODES * CARDS; i++) {
-        int64_t first = init ? granted_mib(entries.items[0], i / CARDS, i % CARDS) : 0;
-        int64_t second = granted_mib(entries.items[init != NULL], i / CARDS, i % CARDS);
-        int64_t mib = together ? first + second : max64(first, second);
-        use->card_mib[i / CARDS][i % CARDS] += mib;
-        use->total_mib += in_quota ? mib : 0;
-    }
-    int64_t first = limit_of(init, "nvidia.com/gpu");
-    int64_t second = limit_of(main, "nvidia.com/gpu");
-    if (on_node && text_empty(record))
-        use->counted_cards += together ? first + second : max64(first, second);
-    use->cpus += on_node ? limit_of(main, "cpu") : 0;
-    arena_free(&arena);
-}
-
-static const char *broken_promise(const struct use *use)
-{
-    for (int i = 0; i < NODES * CARDS; i++) {
-        if (use->card_mib[i / CARDS][i % CARDS] > CARD_MIB)
-            return "over-books a card";
-    }
-    if (use->cpus > NODE_CPUS || use->counted_cards > CARDS)
-        return "over-books its node";
-    return use->total_mib > QUOTA_MIB ? "exceeds the quota" : NULL;
-}
-
-static void judge_bind(void *context, json_t *pod)
-{
-    struct tenants *tenants = context;
-    const char *uid = member_text(pod, "metadata", "uid");
-    json_t *placed = tenants->placed;
-    json_object_set_new(placed, uid, json_deep_copy(pod));
-    tenants->binds++;
-
-    struct use use = {0};
-    for (void *at = json_object_iter(placed); at; at = json_object_iter_next(placed, at)) {
-        json_t *other = json_object_iter_value(at);
-        add_use(&use, other,
-                json_equal(member(other, "spec", "nodeName"), member(pod, "spec", "nodeName")),
-                text_equal(member_text(other, "metadata", "namespace"), "capped"));
-    }
-    const char *broken = broken_promise(&use);
-    if (member(pod, "spec", "schedulingGates") ||
-        !text_equal(member_text(pod, "spec", "schedulerName"), "allot"))
-        broken = "was not the scheduler's to make";
-    if (broken && !tenants->wronged)
-        err_set(&tenants->wrong, "the bind of %s %s", uid, broken);
-    tenants->wronged |= broken != NULL;
-}
-
 void tenants_init(struct tenants *tenants, struct store *store, struct rng *rng)
 {
     *tenants = (struct tenants){store, rng, .placed = json_object()};
     store->on_bind = judge_bind;
+    store->on_delete = judge_eviction;
     store->context = tenants;
+    volumes_init(store, NODES);
     json_t *quota =
         json_pack("{s:{s:s, s:s}, s:{s:{s:i}}}", "metadata", "name", "gpus", "namespace", "capped",
                   "spec", "hard", "limits.nvidia.com/gpumem", QUOTA_MIB);

@@ -1,0 +1,53 @@
+#include "daemon/evict.h"
+
+#include "base/log.h"
+#include "dialect/writes.h"
+
+/* It names no beneficiary, which may be another tenant's. */
+#define MESSAGE "preempted to make room for a pod of higher priority"
+
+static bool should_retry(struct actions *actions, const struct write *write,
+                         const struct http_response *response)
+{
+    if (!sched_keeps_evicting(actions->sched, write->key))
+        return false;
+    const struct pod *victim = ledger_pod(&actions->sched->ledger, write->key);
+    log_warn("cannot evict pod %s/%s: %s", victim->object.ns, victim->object.name,
+             api_failure(response).text);
+    return true;
+}
+
+static bool on_deleted(void *context, const struct write *write,
+                       const struct http_response *response)
+{
+    struct actions *actions = context;
+    actions->preemptions += status_is_success(response->status);
+    return !status_is_success(response->status) && should_retry(actions, write, response);
+}
+
+static bool on_marked(void *context, const struct write *write,
+                      const struct http_response *response)
+{
+    struct actions *actions = context;
+    if (!status_is_success(response->status))
+        return should_retry(actions, write, response);
+    if (!sched_keeps_evicting(actions->sched, write->key))
+        return false;
+    const struct pod *victim = ledger_pod(&actions->sched->ledger, write->key);
+    log_info("evicting pod %s/%s from node %s", victim->object.ns, victim->object.name,
+             victim->node_name);
+    actions_write(actions, &victim->object, NULL,
+                  (struct write){URGENCY_PLACEMENT, "DELETE", CONTENT_JSON,
+                                 .body = write_deletion(victim), .on_done = on_deleted,
+                                 .context = actions});
+    actions_add_pod_event(actions, victim, false, "Preempted", MESSAGE);
+    return false;
+}
+
+void evict(struct actions *actions, const struct pod *victim)
+{
+    char *patch = write_disruption(victim, MESSAGE, actions_unix_ms(actions));
+    actions_write(actions, &victim->object, "status",
+                  (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_STRATEGIC_PATCH, .body = patch,
+                                 .on_done = on_marked, .context = actions});
+}

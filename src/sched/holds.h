@@ -1,0 +1,48 @@
+/*
+ * Room that is kept on a node for a pod that cannot be bound yet, because its victims are still
+ * there or its claims are not bound.
+ *
+ * A hold is no more than a memory of the last plan. Whenever the cluster changes the pod is tried
+ * again, on that node first, and the hold is renewed, moved or dropped. Its node is written to
+ * the pod as nominatedNodeName, from which a new leader makes the hold again.
+ */
+#pragma once
+
+#include "sched/sched.h"
+#include "sched/victims.h"
+
+struct hold {
+    struct arena arena; /* Owns the hold itself. */
+    const char *node_name;
+    struct grants grants;
+    uint64_t shape_serial;
+    enum wait_reason reason;
+    const char *message;
+    struct cost cost;
+    bool volumes_promised;  /* The writes that they need have been sent. */
+    struct strings victims; /* UIDs of those that the last plan added. */
+};
+
+/* Books the trial's placement tentatively and dooms the room's victims. Replaces any hold. */
+void hold_take(struct sched *sched, struct waiter *waiter, const struct trial *trial,
+               const struct room *room);
+
+/* Takes the pod out of the books, and spares the victims not yet sent for. The memory stays. */
+void hold_loosen(struct sched *sched, struct waiter *waiter);
+
+/* Books a new version of the pod as the last was, or drops the hold if that cannot be. */
+void hold_carry_over(struct sched *sched, struct waiter *waiter);
+
+/* Does nothing for a waiter with no hold. It leaves the books to the caller. */
+void hold_forget(struct sched *sched, struct waiter *waiter);
+
+/* Returns NULL if its node is gone. */
+struct node *hold_node(const struct sched *sched, const struct hold *hold);
+
+/* Fills in what must now be written for the hold: its status, its victims, its volumes. */
+void hold_act(struct sched *sched, struct waiter *waiter, const struct trial *trial,
+              struct intent *intent);
+
+/* Marks the volumes and claims as chosen, until new versions of them arrive. */
+void promise_volumes(const struct placement *placement);
+void forget_promises(const struct ledger *ledger);

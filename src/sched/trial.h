@@ -1,0 +1,36 @@
+/*
+ * All the hard rules for one pod, ready to judge any node. Pods can be lifted off a node to ask
+ * what would fit without them, and that is undone before the trial ends.
+ */
+#pragma once
+
+#include "sched/peer_rules.h"
+#include "sched/volume_rules.h"
+
+struct placement {
+    struct node *node;
+    struct card_choice choice;
+    struct volume_plan volumes;
+};
+
+/* Must not move once it has begun. */
+struct trial {
+    struct attempt attempt;
+    struct arena arena;
+    struct effort effort;
+    struct share quota;
+    struct claim_needs claims;
+    struct peer_rules peers;
+    struct placement placement; /* From the last node that fitted, if no other was judged since. */
+};
+
+/* Fails if no node could do, and then fills in the empty `why` unless it is NULL. End it anyway. */
+bool trial_begin(struct trial *trial, const struct ledger *ledger, struct tables *tables,
+                 const struct pod *pod, struct explanation *why);
+void trial_end(struct trial *trial);
+
+/* The node must exist. */
+bool trial_fits(struct trial *trial, struct node *node, struct miss *miss);
+
+void trial_lift(struct trial *trial, struct pod *pod, bool lifted);
+void trial_put_all_back(struct trial *trial, const struct node *node);

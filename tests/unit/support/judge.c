@@ -1,0 +1,115 @@
+#include "support/judge.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "support/volumes.h"
+
+/* What a pod takes, read from its JSON. It has one container, and at most one init container. */
+struct use {
+    int64_t cpus, counted_cards, card_mib[NODES][CARDS], total_mib;
+};
+
+static int64_t limit_of(json_t *container, const char *resource)
+{
+    return json_integer_value(json_object_get(member(container, "resources", "limits"), resource));
+}
+
+static int64_t granted_mib(const char *entry, int node, int card)
+{
+    char prefix[sizeof "GPU-0-0,NVIDIA,"];
+    snprintf(prefix, sizeof prefix, "GPU-%d-%d,NVIDIA,", node, card);
+    const char *found = strstr(entry, prefix);
+    return found ? strtoll(found + strlen(prefix), NULL, 10) : 0;
+}
+
+static void add_use(struct use *use, json_t *pod, bool on_node, bool in_quota)
+{
+    struct arena arena = {0};
+    json_t *init = json_array_get(member(pod, "spec", "initContainers"), 0);
+    json_t *main = json_array_get(member(pod, "spec", "containers"), 0);
+    bool together = json_object_get(init, "restartPolicy") != NULL;
+    const char *record = member_text(json_object_get(pod, "metadata"), "annotations", RECORD);
+    struct strings entries = text_split(&arena, text_or(record, ";;"), ';');
+    for (int i = 0; i < NODES * CARDS; i++) {
+        int64_t first = init ? granted_mib(entries.items[0], i / CARDS, i % CARDS) : 0;
+        int64_t second = granted_mib(entries.items[init != NULL], i / CARDS, i % CARDS);
+        int64_t mib = together ? first + second : max64(first, second);
+        use->card_mib[i / CARDS][i % CARDS] += mib;
+        use->total_mib += in_quota ? mib : 0;
+    }
+    int64_t first = limit_of(init, "nvidia.com/gpu");
+    int64_t second = limit_of(main, "nvidia.com/gpu");
+    if (on_node && text_empty(record))
+        use->counted_cards += together ? first + second : max64(first, second);
+    use->cpus += on_node ? limit_of(main, "cpu") : 0;
+    arena_free(&arena);
+}
+
+static const char *broken_promise(const struct use *use)
+{
+    for (int i = 0; i < NODES * CARDS; i++) {
+        if (use->card_mib[i / CARDS][i % CARDS] > CARD_MIB)
+            return "over-books a card";
+    }
+    if (use->cpus > NODE_CPUS || use->counted_cards > CARDS)
+        return "over-books its node";
+    return use->total_mib > QUOTA_MIB ? "exceeds the quota" : NULL;
+}
+
+static bool repels(json_t *pod, json_t *other)
+{
+    return pod != other && member(pod, "spec", "affinity") &&
+           json_equal(member(pod, "metadata", "namespace"),
+                      member(other, "metadata", "namespace")) &&
+           member(json_object_get(other, "metadata"), "labels", "noisy");
+}
+
+static void convict(struct tenants *tenants, const char *deed, json_t *pod, const char *wrong)
+{
+    if (wrong && !tenants->wronged)
+        err_set(&tenants->wrong, "the %s of %s %s", deed, member_text(pod, "metadata", "uid"),
+                wrong);
+    tenants->wronged |= wrong != NULL;
+}
+
+void judge_bind(void *context, json_t *live)
+{
+    struct tenants *tenants = context;
+    json_t *placed = tenants->placed;
+    json_t *pod = json_deep_copy(live);
+    json_object_set_new(placed, member_text(pod, "metadata", "uid"), pod);
+    tenants->tally.binds++;
+    tenants->tally.binds_with_volumes += member(pod, "spec", "volumes") != NULL;
+
+    struct use use = {0};
+    for (void *at = json_object_iter(placed); at; at = json_object_iter_next(placed, at)) {
+        json_t *other = json_object_iter_value(at);
+        bool on_node =
+            json_equal(member(other, "spec", "nodeName"), member(pod, "spec", "nodeName"));
+        add_use(&use, other, on_node,
+                text_equal(member_text(other, "metadata", "namespace"), "capped"));
+        if (on_node && (repels(pod, other) || repels(other, pod)))
+            convict(tenants, "bind", pod, "breaks an anti-affinity");
+    }
+    convict(tenants, "bind", pod, broken_promise(&use));
+    if (!volumes_are_at_hand(tenants->store, pod))
+        convict(tenants, "bind", pod, "comes before that of its claim, or is far from it");
+    if (member(pod, "spec", "schedulingGates") ||
+        !text_equal(member_text(pod, "spec", "schedulerName"), "allot"))
+        convict(tenants, "bind", pod, "was not the scheduler's to make");
+}
+
+void judge_eviction(void *context, json_t *pod)
+{
+    struct tenants *tenants = context;
+    json_t *condition = json_array_get(member(pod, "status", "conditions"), 0);
+    tenants->tally.evictions++;
+    if (json_integer_value(member(pod, "spec", "priority")) == TOP_PRIORITY ||
+        !member(pod, "spec", "nodeName"))
+        convict(tenants, "eviction", pod, "could help nobody");
+    if (!text_equal(json_string_value(json_object_get(condition, "type")), "DisruptionTarget"))
+        convict(tenants, "eviction", pod, "came unannounced");
+}
