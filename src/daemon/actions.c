@@ -130,17 +130,15 @@ static bool on_bind_done(void *context, const struct write *write,
                          const struct http_response *response)
 {
     struct actions *actions = context;
-    if (status_is_success(response->status)) {
-        const struct pod *pod = ledger_pod(&actions->sched->ledger, write->key);
-        actions->binds[BIND_OK]++;
-        if (pod && pod->node)
-            announce_bind(actions, pod);
-        return false;
-    }
+    const struct pod *pod = ledger_pod(&actions->sched->ledger, write->key);
+    bool succeeded = status_is_success(response->status);
     bool conflict = pod_moved_on(response);
-    actions->binds[conflict ? BIND_CONFLICT : BIND_ERROR]++;
-    const struct pod *pod = unchanged_pod(actions, write);
-    if (pod)
+    actions->binds[succeeded ? BIND_OK : conflict ? BIND_CONFLICT : BIND_ERROR]++;
+    if (!pod || !pod->node)
+        return false;
+    if (succeeded || (pod->node_name && !conflict)) /* The watch can outrun a lost answer. */
+        announce_bind(actions, pod);
+    else if (unchanged_pod(actions, write))
         recover_from_bind(actions, pod, conflict, response);
     return false;
 }

@@ -19,8 +19,11 @@ static int64_t *counter_of(struct budgets *budgets, const struct budget *budget)
         return left;
     left = arena_alloc(budgets->attempt->arena, 1, sizeof *left);
     *left = max64(0, budget->disruptions_allowed);
-    MAP_FOR_EACH (entry, &budgets->evictions->by_victim)
-        *left -= covers(budget, ledger_pod(budgets->attempt->ledger, entry->key));
+    MAP_FOR_EACH (entry, &budgets->evictions->by_victim) {
+        const struct pod *victim = ledger_pod(budgets->attempt->ledger, entry->key);
+        *left -= covers(budget, victim) &&
+                 evictions_is_leaving(budgets->evictions, victim, budgets->attempt->pod->priority);
+    }
     map_put(&budgets->left_by_key, budget->object.key, left);
     return left;
 }

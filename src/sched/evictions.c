@@ -7,12 +7,13 @@ struct eviction *evictions_find(const struct evictions *evictions, const char *v
     return map_get(&evictions->by_victim, victim);
 }
 
-void evictions_add(struct evictions *evictions, const char *victim, const char *beneficiary)
+void evictions_add(struct evictions *evictions, const char *victim, const struct pod *beneficiary)
 {
-    CHECK(!evictions_find(evictions, victim));
+    evictions_remove(evictions, victim);
     struct eviction *eviction = mem_alloc(1, sizeof *eviction);
     eviction->victim = mem_strdup(victim);
-    eviction->beneficiary = mem_strdup(beneficiary);
+    eviction->beneficiary = mem_strdup(beneficiary->object.key);
+    eviction->priority = beneficiary->priority;
     map_put(&evictions->by_victim, eviction->victim, eviction);
 }
 
@@ -37,7 +38,9 @@ void evictions_free(struct evictions *evictions)
     map_free(&evictions->by_victim);
 }
 
-bool evictions_is_leaving(const struct evictions *evictions, const struct pod *pod)
+bool evictions_is_leaving(const struct evictions *evictions, const struct pod *pod,
+                          int64_t priority)
 {
-    return pod->terminating || evictions_find(evictions, pod->object.key);
+    const struct eviction *eviction = evictions_find(evictions, pod->object.key);
+    return pod->terminating || (eviction && (eviction->sent || eviction->priority >= priority));
 }

@@ -6,6 +6,7 @@
 
 struct eviction {
     char *victim, *beneficiary; /* UIDs. */
+    int64_t priority;           /* The beneficiary's. */
     bool sent;                  /* Until then the choice can still be taken back. */
 };
 
@@ -15,9 +16,16 @@ struct evictions {
 };
 
 struct eviction *evictions_find(const struct evictions *evictions, const char *victim);
-void evictions_add(struct evictions *evictions, const char *victim, const char *beneficiary);
+
+/* Takes the victim over from a lesser beneficiary, if it has one. */
+void evictions_add(struct evictions *evictions, const char *victim, const struct pod *beneficiary);
 void evictions_remove(struct evictions *evictions, const char *victim); /* If there is one. */
 void evictions_free(struct evictions *evictions);
 
-/* Whether the pod will be gone with no further eviction. */
-bool evictions_is_leaving(const struct evictions *evictions, const struct pod *pod);
+/*
+ * Whether a pod of this priority may count on `pod` being gone with no further eviction. It may not
+ * count on a lesser pod's choice that can be taken back: each would keep upsetting the other's
+ * plan.
+ */
+bool evictions_is_leaving(const struct evictions *evictions, const struct pod *pod,
+                          int64_t priority);

@@ -76,7 +76,7 @@ void hold_take(struct sched *sched, struct waiter *waiter, const struct trial *t
     sched->hold_count++;
     ledger_hold(&sched->ledger, waiter->pod, trial->placement.node, hold->grants);
     for (size_t i = 0; i < hold->victims.count; i++)
-        evictions_add(&sched->evictions, hold->victims.items[i], waiter->uid);
+        evictions_add(&sched->evictions, hold->victims.items[i], waiter->pod);
 }
 
 void hold_carry_over(struct sched *sched, struct waiter *waiter)

@@ -43,7 +43,8 @@ static void lift_free_pods(const struct preemption *preemption, const struct nod
     struct trial *trial = preemption->trial;
     LIST_FOR_EACH (link, &node->pods) {
         struct pod *other = pod_on_node(link);
-        bool leaves = leaving_too && evictions_is_leaving(preemption->evictions, other);
+        bool leaves = leaving_too && evictions_is_leaving(preemption->evictions, other,
+                                                          trial->attempt.pod->priority);
         if (gives_way(other, trial->attempt.pod, preemption->may_evict) &&
             (other->tentative || leaves))
             trial_lift(trial, other, true);

@@ -3,7 +3,7 @@
 #include "base/number.h"
 
 /* Each PreferNoSchedule taint leaves a node a quarter of that part, so that one such taint
- * outweighs one preference. */
+ * outweighs one preference and packing together. */
 #define SOFT_TAINT_DIVISOR 4
 
 static int64_t resource_fullness(const struct node *node, const char *resource, int64_t more)

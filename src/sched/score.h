@@ -11,7 +11,7 @@
 
 #define PACKING_WEIGHT FULL
 #define PREFERENCE_WEIGHT (2 * FULL) /* For each of the three in preferences.h. */
-#define SOFT_TAINT_WEIGHT (3 * FULL)
+#define SOFT_TAINT_WEIGHT (5 * FULL)
 #define NO_GPU_WEIGHT (PACKING_WEIGHT + 3 * PREFERENCE_WEIGHT + SOFT_TAINT_WEIGHT + 1)
 
 /* Never negative; higher is better. */

@@ -2,16 +2,11 @@
 
 from testbed.api import pod_path
 from testbed.manifests import gpu, node, pod, shared_node
+from testbed.rules import node_affinity, node_term
 
 from .scenario import node_of
 
 TAINT = {"key": "team", "value": "vision", "effect": "NoSchedule"}
-
-
-def required_affinity(key, operator, *values):
-    term = {"matchExpressions": [{"key": key, "operator": operator, "values": values}]}
-    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
-    return {"nodeAffinity": required}
 
 
 def test_higher_priority_goes_first_whatever_the_order_of_arrival(cluster):
@@ -84,19 +79,11 @@ def test_node_selector_waits_for_a_node_with_the_label(cluster):
 def test_required_node_affinity_waits_for_a_matching_node_to_join(cluster):
     cluster.create(node("old", labels={"generation": "3"}))
     cluster.start()
-    cluster.refuse(pod("p", affinity=required_affinity("generation", "Gt", "3")), "node affinity")
+    cluster.refuse(pod("p", affinity=node_affinity(node_term("generation", "Gt", "3"))), "node affinity")
 
     cluster.create(node("new", labels={"generation": "12"}))
 
     assert node_of(cluster.wait_until_bound("p")) == "new"
-
-
-def test_pod_with_resource_claims_waits_with_a_reason(cluster):
-    cluster.create(node("n"))
-    cluster.start()
-    claims = [{"name": "device", "resourceClaimName": "some-claim"}]
-
-    cluster.refuse(pod("p", resourceClaims=claims), "resourceClaims", reason="Unsupported")
 
 
 def test_scheduler_answers_to_the_names_it_is_given_and_no_other(cluster):

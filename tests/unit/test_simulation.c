@@ -84,6 +84,7 @@ static void run_replica(struct world *world, struct replica *replica)
         (!replica->host.heard && world->network.now_ms < replica->deadline_ms))
         return;
     replica->host.heard = false;
+    replica->host.clock_reads = 0;
     replica->deadline_ms = scheduler_tick(&replica->scheduler);
     require(world, recount_agrees(&sched->ledger, &err) && caches_agree(sched, &err), err.text);
     if (replica->scheduler.stop_stage == STOP_DONE)

@@ -11,31 +11,31 @@ TEST(quantities_read_as_kubernetes_reads_them)
 {
     static const struct {
         const char *text;
-        enum quantity_unit unit;
         int64_t amount;
+        enum quantity_unit unit;
         bool rounded;
     } cases[] = {
-        {"0", IN_UNITS, 0, false},
-        {"1k", IN_UNITS, 1000, false},
-        {"1Ki", IN_UNITS, 1024, false},
-        {"16Gi", IN_UNITS, INT64_C(17179869184), false},
-        {"1.5Gi", IN_UNITS, 1610612736, false},
-        {"12e3", IN_UNITS, 12000, false},
-        {"1E", IN_UNITS, INT64_C(1000000000000000000), false},
-        {"1E3", IN_UNITS, 1000, false},
-        {"+.5", IN_MILLI, 500, false},
-        {"5.", IN_MILLI, 5000, false},
-        {"0.1", IN_MILLI, 100, false},
-        {"250m", IN_MILLI, 250, false},
-        {"-2", IN_UNITS, -2, false},
-        {"1n", IN_MILLI, 1, true},
-        {"1500m", IN_UNITS, 2, true},
-        {"1e-999999999999", IN_UNITS, 1, true},
-        {"1.00000000000000000000000001", IN_UNITS, 2, true},
-        {"9223372036854775807", IN_UNITS, INT64_MAX, false},
-        {"9223372036854775807", IN_MILLI, INT64_MAX, false},
-        {"99999999999999999990Ei", IN_UNITS, INT64_MAX, false},
-        {"1e999999999999", IN_UNITS, INT64_MAX, false},
+        {"0", 0, IN_UNITS, false},
+        {"1k", 1000, IN_UNITS, false},
+        {"1Ki", 1024, IN_UNITS, false},
+        {"16Gi", INT64_C(17179869184), IN_UNITS, false},
+        {"1.5Gi", 1610612736, IN_UNITS, false},
+        {"12e3", 12000, IN_UNITS, false},
+        {"1E", INT64_C(1000000000000000000), IN_UNITS, false},
+        {"1E3", 1000, IN_UNITS, false},
+        {"+.5", 500, IN_MILLI, false},
+        {"5.", 5000, IN_MILLI, false},
+        {"0.1", 100, IN_MILLI, false},
+        {"250m", 250, IN_MILLI, false},
+        {"-2", -2, IN_UNITS, false},
+        {"1n", 1, IN_MILLI, true},
+        {"1500m", 2, IN_UNITS, true},
+        {"1e-999999999999", 1, IN_UNITS, true},
+        {"1.00000000000000000000000001", 2, IN_UNITS, true},
+        {"9223372036854775807", INT64_MAX, IN_UNITS, false},
+        {"9223372036854775807", INT64_MAX, IN_MILLI, false},
+        {"99999999999999999990Ei", INT64_MAX, IN_UNITS, false},
+        {"1e999999999999", INT64_MAX, IN_UNITS, false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct quantity got;

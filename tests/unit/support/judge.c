@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "support/volumes.h"
 
+#define RECORD "hami.io/vgpu-devices-allocated"
+
 /* What a pod takes, read from its JSON. It has one container, and at most one init container. */
 struct use {
     int64_t cpus, counted_cards, card_mib[NODES][CARDS], total_mib;

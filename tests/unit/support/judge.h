@@ -12,8 +12,6 @@
 #define QUOTA_MIB 24000
 #define TOP_PRIORITY 2
 
-#define RECORD "hami.io/vgpu-devices-allocated"
-
 /* The store's callbacks. A wrong is recorded in the tenants, which are their context. */
 void judge_bind(void *context, json_t *live);
 void judge_eviction(void *context, json_t *pod);

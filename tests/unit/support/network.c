@@ -8,6 +8,7 @@
 
 #define PAGE_OBJECTS 7 /* A server may give fewer than the limit. */
 #define STRAY_DELAY_MOST_MS (40 * SECOND_MS)
+#define CLOCK_READS_MAX 20000
 #define UNIX_EPOCH_OFFSET_MS INT64_C(1800000000000)
 
 enum stage {
@@ -76,7 +77,9 @@ static void cancel(struct platform *platform, struct http_call *call)
 
 static int64_t now_ms(struct platform *platform)
 {
-    return host_of(platform)->network->now_ms;
+    struct host *host = host_of(platform);
+    CHECK(++host->clock_reads < CLOCK_READS_MAX); /* Time stands still in a tick, so it is stuck. */
+    return host->network->now_ms;
 }
 
 static int64_t unix_ms(struct platform *platform)

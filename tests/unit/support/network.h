@@ -19,8 +19,9 @@ struct network {
 struct host {
     struct platform platform;
     struct network *network;
-    bool paused; /* It hears nothing, though its requests still arrive. */
-    bool heard;  /* A callback has run since this was last cleared. */
+    bool paused;     /* It hears nothing, though its requests still arrive. */
+    bool heard;      /* A callback has run since this was last cleared. */
+    int clock_reads; /* Likewise. */
 };
 
 void host_init(struct host *host, struct network *network);

@@ -104,7 +104,7 @@ static void change_pod(struct tenants *tenants, json_t *pod)
 {
     static const char *const patches[] = {
         "{\"metadata\": {\"deletionTimestamp\": \"2030-01-01T00:00:00Z\"}}",
-        "{\"metadata\": {\"annotations\": {\"" RECORD "\": \"garbled\"}}}",
+        "{\"metadata\": {\"annotations\": {\"hami.io/vgpu-devices-allocated\": \"x\"}}}",
         "{\"status\": {\"phase\": \"Succeeded\"}}",
         "{\"spec\": {\"schedulingGates\": null}}",
         "{\"metadata\": {\"labels\": {\"touched\": \"yes\"}}}",
