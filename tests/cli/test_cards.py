@@ -166,7 +166,9 @@ def test_a_small_request_leaves_the_large_card_free():
     assert cards_of(pods) == [[1], [0]]
 
 
-@pytest.mark.parametrize(("weights", "expected"), [("1,core=0,memory=9", 0), ("1,core=9,memory=0", 1)])
+@pytest.mark.parametrize(
+    ("weights", "expected"), [("1,core=0,memory=9", 0), ("1,core=9,memory=0", 1)]
+)
 def test_weights_decide_which_card_is_fuller(weights, expected):
     def tenant(card, memory, cores):
         record = {RECORD: f"GPU-{card},NVIDIA,{memory},{cores}:;"}
@@ -186,7 +188,9 @@ def test_nvlink_scores_choose_the_cards(policy, count, expected):
         {"uuid": "GPU-n-0", "score": {"GPU-n-1": 40, "GPU-n-2": 10, "GPU-n-3": 10}},
         {"uuid": "GPU-n-1", "score": {"GPU-n-0": 40, "GPU-n-2": 10, "GPU-n-3": 420}},
     ]
-    linked = shared("n", cards("n", 4), annotations={"hami.io/node-nvidia-score": json.dumps(links)})
+    linked = shared(
+        "n", cards("n", 4), annotations={"hami.io/node-nvidia-score": json.dumps(links)}
+    )
     pods = simulate(linked, pod("p", gpu(count=count), annotations={POLICY: policy}))
     assert pods["p"]["cards"] == expected
 

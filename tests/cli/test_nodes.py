@@ -56,8 +56,14 @@ def expression(key, operator, *values):
         ([{"matchExpressions": [expression("size", "NotIn", "8")]}], False),
         ([{"matchExpressions": [expression("absent", "NotIn", "8")]}], True),
         ([{"matchExpressions": [expression("size", "DoesNotExist")]}], False),
-        ([{"matchExpressions": [expression("size", "Gt", "7"), expression("size", "Lt", "10")]}], True),
-        ([{"matchExpressions": [expression("size", "Exists"), expression("size", "Gt", "8")]}], False),
+        (
+            [{"matchExpressions": [expression("size", "Gt", "7"), expression("size", "Lt", "10")]}],
+            True,
+        ),
+        (
+            [{"matchExpressions": [expression("size", "Exists"), expression("size", "Gt", "8")]}],
+            False,
+        ),
         ([{}, {"matchFields": [expression("metadata.name", "In", "n")]}], True),
         ([{}], False),
     ],

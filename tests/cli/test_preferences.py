@@ -49,7 +49,9 @@ def test_preferred_node_affinity_outweighs_packing(weights, expected):
     assert choice(pod("p", gpu(), affinity=prefers_nodes(**weights))) == expected
 
 
-@pytest.mark.parametrize(("side", "peer_on"), [("podAffinity", "empty"), ("podAntiAffinity", "full")])
+@pytest.mark.parametrize(
+    ("side", "peer_on"), [("podAffinity", "empty"), ("podAntiAffinity", "full")]
+)
 def test_preferred_pod_affinity_outweighs_packing_whichever_pod_states_it(side, peer_on):
     wish = prefers_pods(side)
     assert choice(pod("p", gpu(), affinity=wish), labelled(pod("q", nodeName=peer_on))) == "empty"

@@ -79,7 +79,9 @@ def test_node_selector_waits_for_a_node_with_the_label(cluster):
 def test_required_node_affinity_waits_for_a_matching_node_to_join(cluster):
     cluster.create(node("old", labels={"generation": "3"}))
     cluster.start()
-    cluster.refuse(pod("p", affinity=node_affinity(node_term("generation", "Gt", "3"))), "node affinity")
+    cluster.refuse(
+        pod("p", affinity=node_affinity(node_term("generation", "Gt", "3"))), "node affinity"
+    )
 
     cluster.create(node("new", labels={"generation": "12"}))
 
