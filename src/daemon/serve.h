@@ -6,9 +6,8 @@
 
 struct serve_options {
     struct kube_config_sources sources;
-    const char *listen; /* Or NULL. */
-    struct scheduler_options
-        scheduler; /* The Lease's identity, and any namespace, are filled in. */
+    const char *listen;                 /* Or NULL. */
+    struct scheduler_options scheduler; /* The Lease's identity is filled in. */
 };
 
 /* Fails only at the start. Once it runs, no state of the cluster ends it. */

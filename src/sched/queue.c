@@ -7,10 +7,8 @@
 
 #define REST_FIRST_MS SECOND_MS
 #define REST_MOST_MS (10 * SECOND_MS)
-#define CONFLICTS_WITHOUT_REST                                                                     \
-    3                     /* A conflict usually means only that someone edited an object.          \
-                           */
-#define LABEL_KEYS_MAX 64 /* Each new one files every waiter anew. */
+#define CONFLICTS_WITHOUT_REST 3 /* Most mean only that someone edited an object. */
+#define LABEL_KEYS_MAX 64        /* Each new one files every waiter anew. */
 
 static bool goes_before(const struct waiter *a, const struct waiter *b)
 {

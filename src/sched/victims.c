@@ -146,9 +146,11 @@ static bool search_node(struct search *search)
     if (!fits(search))
         return false;
     int64_t most = (int64_t)(count - first);
-    for (search->victims_max = 1; search->victims_max<most && * search->steps_left> 0;
-         search->victims_max *= 2)
-        decide_from(search, first, NO_COST);
+    for (int64_t size = 1; size < most; size *= 2) {
+        search->victims_max = size;
+        if (*search->steps_left > 0)
+            decide_from(search, first, NO_COST);
+    }
     search->victims_max = most;
     decide_from(search, first, NO_COST);
     return true;

@@ -27,14 +27,12 @@ struct input_pod {
 struct input {
     struct arena arena;
     VEC(struct object *) objects; /* Owned. All but the pods. */
-    VEC(struct object *)
-    implied; /* Owned. Claims that a controller would make if they are missing. */
+    VEC(struct object *) implied; /* Owned. Claims that a controller would make. */
     VEC(struct input_pod) pods;
     struct map pod_places; /* Key to its index in `pods`. */
     struct map shapes;     /* So that a million pods do not each keep their own. */
-    struct map
-        priorities;   /* Class name to its priority_class. The empty name is the default class. */
-    struct map noted; /* What has been said once. */
+    struct map priorities; /* Name to priority_class. The default class has the empty name. */
+    struct map noted;      /* What has been said once. */
 
     /* For standard error. An error is something that the API server would refuse too. */
     VEC(const char *) errors, warnings;

@@ -16,7 +16,7 @@
 #include "support/tenants.h"
 #include "support/test.h"
 
-#define USUAL_SEEDS 25
+#define USUAL_SEEDS 40
 #define STORMY_STEPS 6000
 #define REPLICAS_MAX 2
 #define LEASE_MS (3 * SECOND_MS)
