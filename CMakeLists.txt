@@ -32,10 +32,12 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  jansson>=2.14 libcrypto libcurl>=7.77 libevent yaml-0.1)
+                  jansson>=2.14 libcurl>=7.77 libevent libevent_openssl openssl>=3 yaml-0.1)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+include(cmake/embed.cmake)
+embed(sources src/dialect/vendors.yaml)
 add_library(allot-core STATIC ${sources})
 target_include_directories(allot-core PUBLIC src)
 target_link_libraries(allot-core PUBLIC PkgConfig::LIBRARIES)

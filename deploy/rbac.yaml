@@ -16,11 +16,14 @@ metadata:
   name: allot-scheduler
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, resourcequotas]
+    resources: [namespaces, resourcequotas]
     verbs: [list, watch]
   - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch, patch] # The patch is for HAMi's node lock.
+  - apiGroups: [""]
     resources: [pods]
-    verbs: [list, watch, delete]
+    verbs: [get, list, watch, patch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [list, watch, patch]
@@ -36,6 +39,11 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  # To publish the webhook's own certificate.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [allot]
+    verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -60,6 +68,26 @@ kind: RoleBinding
 metadata:
   name: allot-scheduler
   namespace: allot-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: allot-scheduler}
+subjects:
+  - {kind: ServiceAccount, name: allot-scheduler, namespace: allot-system}
+---
+# For gpushare's lists of unhealthy cards. Without it, allot does without those.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: allot-scheduler
+  namespace: kube-system
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allot-scheduler
+  namespace: kube-system
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: allot-scheduler}
 subjects:
   - {kind: ServiceAccount, name: allot-scheduler, namespace: allot-system}

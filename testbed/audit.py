@@ -99,9 +99,14 @@ def _quota_usage(pods: Sequence[Json]) -> Metrics:
         namespace = pod["metadata"]["namespace"]
         for account, amount in charge(pod).items():
             if account.card:
-                usage[series(QUOTA_METRIC, namespace=namespace, resource=account.resource)] += (
-                    amount
-                )
+                usage[
+                    series(
+                        QUOTA_METRIC,
+                        namespace=namespace,
+                        vendor="NVIDIA",
+                        resource=account.resource,
+                    )
+                ] += amount
     return dict(usage)
 
 

@@ -10,8 +10,9 @@
 
 struct parser {
     struct document *document;
-    char *at;             /* The NUL after the input stops every scan. */
-    uint32_t open;        /* Index of the innermost container that is not closed yet. */
+    char *at;      /* The NUL after the input stops every scan. */
+    uint32_t open; /* Index of the innermost container that is not closed yet. */
+    size_t depth;
     const char *expected; /* What was wanted where parsing stopped. */
 };
 
@@ -147,6 +148,8 @@ static bool parse_value(struct parser *parser, const char *key)
 {
     struct document *document = parser->document;
     uint32_t index = (uint32_t)document->values.count;
+    if (document->values_max && index == document->values_max)
+        return fail(parser, "fewer values");
     VEC_PUSH(&document->values, (struct value){.key = key, .span = 1});
     struct value *value = &document->values.items[index];
     if (parser->open != NO_CONTAINER) {
@@ -163,7 +166,8 @@ static bool parse_value(struct parser *parser, const char *key)
     if (accept(parser, '{') || accept(parser, '[')) {
         value->type = first == '{' ? VALUE_OBJECT : VALUE_ARRAY;
         parser->open = index;
-        return true;
+        return ++parser->depth <= document->depth_max || !document->depth_max ||
+               fail(parser, "less nesting");
     }
     if (first == '-' || isdigit((unsigned char)first)) {
         value->type = VALUE_NUMBER;
@@ -193,6 +197,7 @@ static bool advance(struct parser *parser)
     if (accept(parser, is_object ? '}' : ']')) {
         container->span = (uint32_t)parser->document->values.count - parser->open;
         parser->open = container->parent ? parser->open - container->parent : NO_CONTAINER;
+        parser->depth--;
         return true;
     }
     if (container->count && !accept(parser, ','))

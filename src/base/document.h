@@ -17,6 +17,7 @@
 struct document {
     struct buf text; /* A copy of the input, with strings unescaped and terminated in place. */
     VEC(struct value) values;
+    size_t depth_max, values_max; /* For input from strangers; 0 for no limit. */
 };
 
 /* Returns the root, which lasts until the next parse or free, or NULL on an error. */

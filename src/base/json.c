@@ -13,6 +13,11 @@ json_t *json_printable(const char *text)
     return string;
 }
 
+json_t *json_decimal(int64_t number)
+{
+    return json_sprintf("%jd", (intmax_t)number);
+}
+
 static json_t *copy_value(const struct value *value, int depth)
 {
     if (value->type == VALUE_NULL || depth > COPY_DEPTH_MAX)

@@ -9,6 +9,9 @@
 /* A JSON string of any bytes, made safe as buf_append_printable() does. NULL gives null. */
 json_t *json_printable(const char *text);
 
+/* A number as a string, as annotations and quantities have it. */
+json_t *json_decimal(int64_t number);
+
 /* A copy of a parsed value. Whatever is nested deeper than 200 levels becomes null. */
 json_t *json_from_value(const struct value *value);
 

@@ -6,6 +6,8 @@
 #define NEVER INT64_MAX /* As a deadline. */
 #define SECOND_MS INT64_C(1000)
 #define MINUTE_MS (60 * SECOND_MS)
+#define HOUR_MS (60 * MINUTE_MS)
+#define MILLISECOND_NS INT64_C(1000000)
 
 static inline int64_t min64(int64_t a, int64_t b)
 {

@@ -10,9 +10,14 @@ const struct value *value_first(const struct value *container)
     return container && container->count ? container + 1 : NULL;
 }
 
+const struct value *value_parent(const struct value *child)
+{
+    return child - child->parent;
+}
+
 const struct value *value_next(const struct value *child)
 {
-    const struct value *container = child - child->parent;
+    const struct value *container = value_parent(child);
     const struct value *next = child + child->span;
     return next < container + container->span ? next : NULL;
 }
@@ -29,11 +34,20 @@ bool value_is(const struct value *value, enum value_type type)
 
 const struct value *value_get(const struct value *object, const char *key)
 {
-    if (!value_is(object, VALUE_OBJECT))
+    if (!key || !value_is(object, VALUE_OBJECT))
         return NULL;
     VALUE_FOR_EACH (member, object) {
         if (member->key[0] == key[0] && strcmp(member->key, key) == 0)
             return member->type == VALUE_NULL ? NULL : member;
+    }
+    return NULL;
+}
+
+const struct value *value_get_any_case(const struct value *object, const char *key)
+{
+    VALUE_FOR_EACH (member, value_is(object, VALUE_OBJECT) ? object : NULL) {
+        if (member->type != VALUE_NULL && strcasecmp(member->key, key) == 0)
+            return member;
     }
     return NULL;
 }

@@ -34,12 +34,14 @@ struct value {
     for (const struct value *(each) = value_first(container); (each); (each) = value_next(each))
 
 const struct value *value_first(const struct value *container);
+const struct value *value_parent(const struct value *child);
 const struct value *value_next(const struct value *child);
 size_t value_count(const struct value *container);
 bool value_is(const struct value *value, enum value_type type);
 
 /* The member `key` of an object. A null member counts as absent, as it does in Kubernetes. */
-const struct value *value_get(const struct value *object, const char *key);
+const struct value *value_get(const struct value *object, const char *key); /* `key` may be NULL. */
+const struct value *value_get_any_case(const struct value *object, const char *key);
 
 /* The text of the scalar member `key`, or NULL. */
 const char *value_get_text(const struct value *object, const char *key);

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/buf.h"
+#include "base/duration.h"
+#include "base/number.h"
 
 #define HELP_COLUMN 32
 
@@ -32,8 +33,18 @@ enum exit_status usage_error(const char *command, const char *format, ...)
     return EXIT_USAGE;
 }
 
+struct flags flags_join(struct flags first, struct flags second, struct arena *arena)
+{
+    struct flag *items = arena_alloc(arena, first.count + second.count, sizeof *items);
+    memcpy(items, first.items, first.count * sizeof *items);
+    memcpy(items + first.count, second.items, second.count * sizeof *items);
+    return (struct flags){items, first.count + second.count};
+}
+
 static void print_flag(const struct flag *flag)
 {
+    if (!flag->help)
+        return;
     int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
     width += printf("--%s%s%s", flag->name, flag->operand ? " " : "", text_or(flag->operand, ""));
     if (width >= HELP_COLUMN - 1) {
@@ -51,8 +62,8 @@ static void print_help(const struct command *command)
 {
     printf("Usage: allot %s %s\n\n%s\nFlags:\n", command->name, command->synopsis,
            command->description);
-    for (size_t i = 0; i < command->flag_count; i++)
-        print_flag(&command->flags[i]);
+    for (size_t i = 0; i < command->flags.count; i++)
+        print_flag(&command->flags.items[i]);
     print_flag(&(struct flag){"help", .help = "Print this help.", .letter = 'h'});
     printf("\nExamples:\n%s", command->examples);
 }
@@ -64,8 +75,8 @@ static const struct flag *find_flag(const struct command *command, const char *a
     bool is_long = argument[1] == '-';
     size_t length = is_long ? strcspn(argument, "=") : strlen("-x");
     *value = argument[length] ? argument + length + (argument[length] == '=') : NULL;
-    for (size_t i = 0; i < command->flag_count; i++) {
-        const struct flag *flag = &command->flags[i];
+    for (size_t i = 0; i < command->flags.count; i++) {
+        const struct flag *flag = &command->flags.items[i];
         if (is_long ? strlen(flag->name) == length - 2 && text_starts_with(argument + 2, flag->name)
                     : flag->letter == argument[1])
             return flag;
@@ -80,23 +91,45 @@ static void append(struct parser *parser, struct strings *list, const char *item
     list->items[list->count++] = item;
 }
 
+/* A switch has true or false for a value by now. */
 static enum exit_status store(struct parser *parser, const struct flag *flag, const char *value)
 {
     const char *command = parser->command->name;
-    if (flag->on && !text_to_bool(text_or(value, "true"), flag->on))
-        return usage_error(command, "--%s: %s is not true or false", flag->name,
-                           text_excerpt(value).text);
-    if (flag->operand && text_empty(value))
-        return usage_error(command, "--%s needs a value: %s", flag->name, flag->operand);
     if (flag->number && (!text_to_int(value, flag->number) || *flag->number < flag->least ||
                          *flag->number > flag->most))
         return usage_error(command, "--%s: %s is not a number from %" PRId64 " to %" PRId64,
                            flag->name, text_excerpt(value).text, flag->least, flag->most);
+    if (flag->duration_ms &&
+        (!duration_parse(value, flag->duration_ms) || *flag->duration_ms < flag->least))
+        return usage_error(command,
+                           "--%s: %s is not a duration of %" PRId64 "s or more, such as 1m30s",
+                           flag->name, text_excerpt(value).text, flag->least / SECOND_MS);
+    if (flag->on)
+        text_to_bool(value, flag->on);
     if (flag->text)
         *flag->text = value;
     if (flag->list)
         append(parser, flag->list, value);
+    if (flag->moot) {
+        buf_separate(flag->moot, ", ");
+        buf_printf(flag->moot, "--%s", flag->name);
+    }
     return EXIT_DONE;
+}
+
+static enum exit_status take_value(struct parser *parser, const struct flag *flag,
+                                   const char *value)
+{
+    const char *command = parser->command->name;
+    bool unused;
+    if (!flag->operand && !text_to_bool(text_or(value, "true"), &unused))
+        return usage_error(command, "--%s: %s is not true or false", flag->name,
+                           text_excerpt(value).text);
+    if (!flag->operand || !text_empty(value))
+        return store(parser, flag, text_or(value, "true"));
+    if (value && flag->may_be_empty)
+        return EXIT_DONE;
+    return usage_error(command, "--%s needs a value: %s", flag->name, flag->operand);
 }
 
 static enum exit_status parse_flag(struct parser *parser, const char *argument)
@@ -108,7 +141,7 @@ static enum exit_status parse_flag(struct parser *parser, const char *argument)
                            text_excerpt(argument).text);
     if (flag->operand && !value && parser->next < parser->arguments.count)
         value = parser->arguments.items[parser->next++];
-    return store(parser, flag, value);
+    return take_value(parser, flag, value);
 }
 
 bool flags_parse(const struct command *command, struct strings arguments, struct arena *arena,

@@ -1,6 +1,7 @@
 /* Command-line flags from a table, which also gives the help text. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/text.h"
 
 enum exit_status {
@@ -9,24 +10,38 @@ enum exit_status {
     EXIT_USAGE = 2,
 };
 
-/* Exactly one of the four targets is set. */
+/* Exactly one of the targets is set. */
 struct flag {
     const char *name;    /* Without its dashes. */
     const char *operand; /* What the help calls its value; NULL for a switch. */
-    const char *help;
-    char letter; /* Of its short form, or 0. */
+    const char *help;    /* NULL leaves it out of the help. */
+    char letter;         /* Of its short form, or 0. */
+
+    bool may_be_empty; /* An empty value is then as good as no flag. */
 
     bool *on;
-    const char **text;
+    const char **text; /* For a switch, some spelling of true or false. */
+    struct buf *moot;  /* For a flag that does nothing; lists its name. */
+    int64_t *duration_ms;
     struct strings *list; /* For a flag that may be repeated. */
     int64_t *number;
     int64_t least, most;
 };
 
+struct flags {
+    const struct flag *items;
+    size_t count;
+};
+
+#define FLAGS_COPY(arena, array)                                                                   \
+    ((struct flags){arena_copy(arena, array, COUNT_OF(array), sizeof(struct flag)),                \
+                    COUNT_OF(array)})
+
+struct flags flags_join(struct flags first, struct flags second, struct arena *arena);
+
 struct command {
     const char *name, *synopsis, *description, *examples;
-    const struct flag *flags;
-    size_t flag_count;
+    struct flags flags;
 };
 
 /*

@@ -48,15 +48,25 @@ static enum exit_status run(const char *name, struct strings arguments, struct a
     return EXIT_DONE;
 }
 
+/* The peers' manifests start their programs by name, so a link of that name stands in for each. */
+static enum exit_status run_as(const char *program, struct strings arguments, struct arena *arena)
+{
+    if (text_equal(program, "scheduler"))
+        return scheduler_command(arguments, arena);
+    if (text_equal(program, "gpushare-schd-extender"))
+        return gpushare_command(arguments, arena);
+    if (arguments.count)
+        return run(arguments.items[0], (struct strings){arguments.items + 1, arguments.count - 1},
+                   arena);
+    print_help(stderr);
+    return EXIT_USAGE;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc < 2) {
-        print_help(stderr);
-        return EXIT_USAGE;
-    }
     struct arena arena = {0};
-    struct strings arguments = {(const char **)argv + 2, (size_t)argc - 2};
-    enum exit_status status = run(argv[1], arguments, &arena);
+    struct strings arguments = {(const char **)argv + 1, argc ? (size_t)argc - 1 : 0};
+    enum exit_status status = run_as(program_invocation_short_name, arguments, &arena);
     arena_free(&arena);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fprintf(stderr, "allot: cannot write the output: %s\n", strerror(errno));

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
+#include "cli/dialect_flags.h"
 #include "sim/load.h"
 #include "sim/simulation.h"
 #include "view/report_json.h"
@@ -33,9 +34,10 @@ static void print_report(struct input *input, struct sched_options options, bool
     simulation_free(&simulation);
 }
 
-static enum exit_status simulate(struct strings paths, struct sched_options options, bool as_json)
+static enum exit_status simulate(struct strings paths, const struct dialect *dialect,
+                                 struct sched_options options, bool as_json)
 {
-    struct input input = {0};
+    struct input input = {.dialect = dialect};
     for (size_t i = 0; i < paths.count; i++)
         load_path(&input, paths.items[i]);
     input_resolve(&input);
@@ -55,6 +57,7 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
 {
     const char *output = "text";
     struct sched_options options = {.preemption = true};
+    struct dialect_settings settings = {0};
     const struct flag flags[] = {
         {"output", "FORMAT", "text (default) or json.", 'o', .text = &output},
         {"scheduler-name", "NAME",
@@ -64,8 +67,9 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
          "Evict pods of lower priority to make room. On\nunless --preemption=false.",
          .on = &options.preemption},
     };
-    const struct command command = {NAME,  "[FLAG]... PATH...", description, examples,
-                                    flags, COUNT_OF(flags)};
+    const struct command command = {
+        NAME, "[FLAG]... PATH...", description, examples,
+        flags_join(FLAGS_COPY(arena, flags), dialect_flags(&settings, arena), arena)};
     struct strings paths = {0};
     enum exit_status status;
     if (!flags_parse(&command, arguments, arena, &paths, &status))
@@ -75,5 +79,15 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
                            text_excerpt(output).text);
     if (!paths.count)
         return usage_error(NAME, "name a file or a folder, or - for standard input");
-    return simulate(paths, options, text_equal(output, "json"));
+    struct dialect dialect;
+    struct buf moot_keys = {0};
+    status = dialect_from_settings(&dialect, NAME, &settings, &moot_keys);
+    if (status == EXIT_DONE)
+        status = simulate(paths, &dialect, options, text_equal(output, "json"));
+    if (moot_keys.length)
+        fprintf(stderr, "warning: in the device config, these have no effect: %s\n",
+                moot_keys.bytes);
+    buf_free(&moot_keys);
+    dialect_free(&dialect);
+    return status;
 }

@@ -1,13 +1,15 @@
 #include "daemon/actions.h"
 
+#include <string.h>
+
 #include "base/log.h"
 #include "daemon/evict.h"
+#include "daemon/gates.h"
 #include "daemon/volumes.h"
 #include "dialect/kinds.h"
 #include "dialect/writes.h"
 
 #define EVENT_RETRIES_MAX 5
-#define CARDS_NAMED_MAX 8
 
 int64_t actions_unix_ms(const struct actions *actions)
 {
@@ -25,16 +27,33 @@ void actions_write(struct actions *actions, const struct object *object, const c
     writer_add(actions->writer, write);
 }
 
-/* The pod, if it is unbound and still at the version that the write was made for. */
-static const struct pod *unchanged_pod(const struct actions *actions, const struct write *write)
+const struct pod *actions_unchanged_pod(const struct actions *actions, const struct write *write)
 {
     const struct pod *pod = ledger_pod(&actions->sched->ledger, write->key);
     return pod && !pod->node_name && text_equal(pod->object.version, write->version) ? pod : NULL;
 }
 
-static bool pod_moved_on(const struct http_response *response)
+static bool on_patch_done(void *context, const struct write *write,
+                          const struct http_response *response)
 {
-    return response->status == STATUS_CONFLICT || response->status == STATUS_NOT_FOUND;
+    const struct actions *actions = context;
+    const struct pod *pod = ledger_pod(&actions->sched->ledger, strchr(write->key, ' ') + 1);
+    if (!pod || status_is_success(response->status))
+        return false;
+    bool again = api_failure_is_passing(response) || api_object_moved_on(response);
+    log_write(again ? LEVEL_DEBUG : LEVEL_WARN, "cannot patch pod %s/%s: %s", pod->object.ns,
+              pod->object.name, api_failure(response).text);
+    return again;
+}
+
+void actions_patch_pod(struct actions *actions, const struct pod *pod, const char *purpose,
+                       enum urgency urgency, char *patch)
+{
+    const struct api_target target = {"v1", "pods", pod->object.ns, .name = pod->object.name};
+    writer_add(actions->writer,
+               (struct write){urgency, "PATCH", CONTENT_MERGE_PATCH, api_path(target), patch,
+                              text_printf("%s %s", purpose, pod->object.key),
+                              .on_done = on_patch_done, .context = actions});
 }
 
 /* A conflict is its first copy. Events are for people, and not worth insisting on. */
@@ -70,11 +89,11 @@ void actions_add_pod_event(struct actions *actions, const struct pod *pod, bool 
 static bool on_status_done(void *context, const struct write *write,
                            const struct http_response *response)
 {
-    const struct pod *pod = unchanged_pod(context, write);
+    const struct pod *pod = actions_unchanged_pod(context, write);
     if (!pod || status_is_success(response->status))
         return false;
-    log_write(pod_moved_on(response) ? LEVEL_DEBUG : LEVEL_WARN,
-              "cannot write the status of pod %s/%s: %s", pod->object.ns, pod->object.name,
+    log_write(api_object_moved_on(response) ? LEVEL_DEBUG : LEVEL_WARN,
+              "cannot write to pod %s/%s: %s", pod->object.ns, pod->object.name,
               api_failure(response).text);
     return true;
 }
@@ -90,65 +109,21 @@ static void add_condition(struct actions *actions, const struct pod *pod, enum u
 
 void actions_void_binds(struct actions *actions, const struct pod *pod, const char *message)
 {
-    add_condition(actions, pod, URGENCY_PLACEMENT, "SchedulerError", message);
+    if (sched_claims(actions->sched, pod)) {
+        add_condition(actions, pod, URGENCY_PLACEMENT, "SchedulerError", message);
+        return;
+    }
+    char *patch = write_annotation(pod->object.uid, RETRY_ANNOTATION, pod->object.version);
+    actions_write(actions, &pod->object, NULL,
+                  (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_MERGE_PATCH, .body = patch,
+                                 .on_done = on_status_done, .context = actions});
 }
 
-static void announce_bind(struct actions *actions, const struct pod *pod)
+/* kube-scheduler tries a pod again when it changes. */
+static void nudge(struct actions *actions, const struct pod *pod)
 {
-    struct buf message = {0};
-    buf_printf(&message, "Successfully assigned %s/%s to %s", pod->object.ns, pod->object.name,
-               pod->node->name);
-    for (size_t i = 0; i < pod->holding.charge_count && i < CARDS_NAMED_MAX; i++)
-        buf_printf(&message, "%s%s", i ? ", " : " on ", pod->holding.charges[i].card_id);
-    if (pod->holding.charge_count > CARDS_NAMED_MAX)
-        buf_append_text(&message, " and more");
-    log_debug("%s", message.bytes);
-    actions_add_pod_event(actions, pod, false, "Scheduled", message.bytes);
-    if (pod->shape->warning)
-        actions_add_pod_event(actions, pod, true, "DoubtfulRequest", pod->shape->warning);
-    buf_free(&message);
-}
-
-/* An error proves nothing, so the reservation stays. A new version of the pod will end it. */
-static void recover_from_bind(struct actions *actions, const struct pod *pod, bool conflict,
-                              const struct http_response *response)
-{
-    /* The version makes this message differ from any earlier one. */
-    char *message =
-        text_printf("binding to node %s failed at resourceVersion %s, and will be tried "
-                    "again: %s",
-                    pod->node->name, pod->object.version, api_failure(response).text);
-    log_write(conflict ? LEVEL_DEBUG : LEVEL_WARN, "pod %s/%s: %s", pod->object.ns,
-              pod->object.name, message);
-    sched_bind_failed(actions->sched, pod->object.key, conflict,
-                      platform_now_ms(actions->platform));
-    actions_void_binds(actions, pod, message);
-    free(message);
-}
-
-static bool on_bind_done(void *context, const struct write *write,
-                         const struct http_response *response)
-{
-    struct actions *actions = context;
-    const struct pod *pod = ledger_pod(&actions->sched->ledger, write->key);
-    bool succeeded = status_is_success(response->status);
-    bool conflict = pod_moved_on(response);
-    actions->binds[succeeded ? BIND_OK : conflict ? BIND_CONFLICT : BIND_ERROR]++;
-    if (!pod || !pod->node)
-        return false;
-    if (succeeded || (pod->node_name && !conflict)) /* The watch can outrun a lost answer. */
-        announce_bind(actions, pod);
-    else if (unchanged_pod(actions, write))
-        recover_from_bind(actions, pod, conflict, response);
-    return false;
-}
-
-static void bind_pod(struct actions *actions, const struct pod *pod)
-{
-    char *binding = write_binding(pod, actions_unix_ms(actions));
-    actions_write(actions, &pod->object, "binding",
-                  (struct write){URGENCY_PLACEMENT, "POST", CONTENT_JSON, .body = binding,
-                                 .on_done = on_bind_done, .context = actions});
+    actions_patch_pod(actions, pod, "nudge", URGENCY_STATUS,
+                      write_annotation(pod->object.uid, RETRY_ANNOTATION, pod->object.version));
 }
 
 /* A nomination is urgent, as evictions wait for it. */
@@ -192,7 +167,7 @@ void actions_carry_out(struct actions *actions, const struct intent *intent)
     case INTENT_NONE:
         break;
     case INTENT_BIND:
-        bind_pod(actions, intent->pod);
+        gates_bind(actions->gates, intent->pod);
         break;
     case INTENT_HOLD:
         act_on_hold(actions, intent);
@@ -202,6 +177,9 @@ void actions_carry_out(struct actions *actions, const struct intent *intent)
         break;
     case INTENT_REPORT_NODE:
         report_node(actions, intent->node, intent->message);
+        break;
+    case INTENT_NUDGE:
+        nudge(actions, intent->pod);
         break;
     }
 }

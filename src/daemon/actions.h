@@ -1,6 +1,7 @@
 /* Carries out the core's intents as writes, and tells it how they ended. */
 #pragma once
 
+#include "dialect/dialect.h"
 #include "kube/writer.h"
 #include "sched/sched.h"
 
@@ -15,6 +16,14 @@ struct actions {
     struct platform *platform;
     struct sched *sched;
     struct writer *writer;
+    struct gates *gates;
+    const struct dialect *dialect;
+    int64_t bound_unix_ns; /* The stamp of the last Binding. */
+
+    /* Optional. Hears of each bind that has succeeded, or failed other than by a conflict. */
+    void (*on_bind_end)(void *listener, const char *uid, const char *failure);
+    void *listener;
+
     uint64_t binds[BIND_RESULT_COUNT];
     uint64_t preemptions;
 };
@@ -25,6 +34,13 @@ void actions_carry_out(struct actions *actions, const struct intent *intent);
 void actions_write(struct actions *actions, const struct object *object, const char *subresource,
                    struct write write);
 
+/* Takes over a merge patch for any version of the pod. It replaces only one of the same purpose. */
+void actions_patch_pod(struct actions *actions, const struct pod *pod, const char *purpose,
+                       enum urgency urgency, char *patch);
+
+/* The pod, if it is unbound and still at the version that the write was made for. */
+const struct pod *actions_unchanged_pod(const struct actions *actions, const struct write *write);
+
 void actions_add_pod_event(struct actions *actions, const struct pod *pod, bool warning,
                            const char *reason, const char *message);
 
@@ -33,6 +49,7 @@ int64_t actions_unix_ms(const struct actions *actions);
 /*
  * Gives the pod a new version by saying in its status that the scheduler is at fault. No bind for
  * an earlier version can land after that. `message` must differ from what the status says now.
- * It is retried until the watch shows some new version.
+ * It is retried until the watch shows some new version. A guest's status is kube-scheduler's, so
+ * a guest gets an annotation instead.
  */
 void actions_void_binds(struct actions *actions, const struct pod *pod, const char *message);

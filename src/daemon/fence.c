@@ -6,12 +6,10 @@
 #include "base/number.h"
 #include "dialect/writes.h"
 
-/* The API server gives up on any request after a minute. */
-#define REFUSED_POD_WAIT_MS (MINUTE_MS + 5 * SECOND_MS)
-
-void fence_begin(struct fence *fence, struct actions *actions, const char *identity, bool must_void)
+void fence_begin(struct fence *fence, struct actions *actions, const char *identity, bool must_void,
+                 bool covers_guests)
 {
-    *fence = (struct fence){actions, FENCE_PROVING, .must_void = must_void};
+    *fence = (struct fence){actions, FENCE_PROVING, must_void, .covers_guests = covers_guests};
     fence->token =
         arena_printf(&fence->arena, "%s/%016" PRIx64, identity, rng_next(&actions->platform->rng));
     fence->began_ms = platform_now_ms(actions->platform);
@@ -26,27 +24,61 @@ void fence_free(struct fence *fence)
     *fence = (struct fence){0};
 }
 
-void fence_observe(struct fence *fence, const struct value *pod)
+/* A bind could be on its way for such a pod. */
+static bool is_subject(const struct fence *fence, const struct pod *pod)
+{
+    return pod_awaits_node(pod) && (sched_claims(fence->actions->sched, pod) ||
+                                    (fence->covers_guests && pod->shape->family));
+}
+
+void fence_observe(struct fence *fence, const struct value *value, const struct pod *pod)
 {
     if (!fence->token || fence->proven)
         return;
-    const struct value *metadata = value_get(pod, "metadata");
-    const char *mark = value_get_text(value_get(metadata, "annotations"), FENCE_ANNOTATION);
-    fence->proven = text_equal(mark, fence->token);
+    const struct value *annotations = value_get(value_get(value, "metadata"), "annotations");
+    fence->lacks_subject &= !is_subject(fence, pod);
+    fence->proven = text_equal(value_get_text(annotations, FENCE_ANNOTATION), fence->token);
     if (fence->proven)
-        mem_replace(&fence->probe_uid, value_get_text(metadata, "uid"));
+        mem_replace(&fence->probe_uid, pod->object.key);
 }
 
-static const struct waiter *find_waiter(const struct fence *fence, const char *uid)
+void fence_prove_by_list(struct fence *fence)
 {
-    return uid ? map_get(&fence->actions->sched->queue.waiters, uid) : NULL;
+    if (!fence->proven)
+        mem_replace(&fence->probe_uid, NULL); /* Its mark may not have landed. */
+    fence->proven = true;
 }
 
-/* Through the status subresource, which needs no further rights and meets fewer webhooks. */
+static const struct pod *find_subject(const struct fence *fence, const char *uid)
+{
+    const struct pod *pod = ledger_pod(&fence->actions->sched->ledger, uid);
+    return pod && is_subject(fence, pod) ? pod : NULL;
+}
+
+static int compare_pods(const void *a, const void *b)
+{
+    return pod_compare_names(*(const struct pod *const *)a, *(const struct pod *const *)b);
+}
+
+typedef VEC(const struct pod *) pod_vec;
+
+static pod_vec list_subjects(const struct fence *fence)
+{
+    pod_vec subjects = {0};
+    MAP_FOR_EACH (entry, &fence->actions->sched->ledger.objects[KIND_POD]) {
+        if (is_subject(fence, entry->value))
+            VEC_PUSH(&subjects, entry->value);
+    }
+    VEC_SORT(&subjects, compare_pods);
+    return subjects;
+}
+
+/* The status subresource meets fewer webhooks, but the peers' roles do not all allow it. */
 static void mark(struct fence *fence, const struct pod *pod, write_callback *on_done)
 {
-    char *patch = write_fence(pod->object.uid, fence->token);
-    actions_write(fence->actions, &pod->object, "status",
+    char *patch = write_annotation(pod->object.uid, FENCE_ANNOTATION, fence->token);
+    actions_write(fence->actions, &pod->object,
+                  sched_claims(fence->actions->sched, pod) ? "status" : NULL,
                   (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_MERGE_PATCH, .body = patch,
                                  .on_done = on_done, .context = fence});
 }
@@ -69,27 +101,27 @@ static bool on_probe_done(void *context, const struct write *write,
 
 static int64_t probe(struct fence *fence, int64_t now_ms)
 {
-    const struct queue *queue = &fence->actions->sched->queue;
-    if (find_waiter(fence, fence->probe_uid) || !queue->waiters.count)
+    if (find_subject(fence, fence->probe_uid) || fence->lacks_subject)
         return NEVER; /* With no pod to bind, the proof can wait for one. */
     if (now_ms < fence->next_probe_ms)
         return fence->next_probe_ms;
-    struct arena arena = {0};
-    size_t count;
-    struct waiter **waiters = queue_by_arrival(queue, &arena, &count);
-    const struct waiter *chosen = waiters[(size_t)fence->probes % count];
-    fence->probes = fence->probes < INT32_MAX ? fence->probes + 1 : 0;
-    mem_replace(&fence->probe_uid, chosen->uid);
-    mark(fence, chosen->pod, on_probe_done);
-    arena_free(&arena);
+    pod_vec subjects = list_subjects(fence);
+    fence->lacks_subject = !subjects.count;
+    if (subjects.count) {
+        const struct pod *chosen = subjects.items[(size_t)fence->probes % subjects.count];
+        fence->probes = fence->probes < INT32_MAX ? fence->probes + 1 : 0;
+        mem_replace(&fence->probe_uid, chosen->object.key);
+        mark(fence, chosen, on_probe_done);
+    }
+    VEC_FREE(&subjects);
     return NEVER;
 }
 
 /* The pod, if a bind for the version that it had at the proof could still land. */
 static const struct pod *exposed_pod(const struct fence *fence, const struct fenced_pod *fenced)
 {
-    const struct waiter *waiter = find_waiter(fence, fenced->uid);
-    return waiter && text_equal(waiter->pod->object.version, fenced->version) ? waiter->pod : NULL;
+    const struct pod *pod = find_subject(fence, fenced->uid);
+    return pod && text_equal(pod->object.version, fenced->version) ? pod : NULL;
 }
 
 static bool on_void_done(void *context, const struct write *write,
@@ -118,11 +150,9 @@ static void begin_voiding(struct fence *fence)
     fence->stage = FENCE_VOIDING;
     if (!fence->must_void)
         return;
-    size_t count;
-    struct waiter **waiters =
-        queue_by_arrival(&fence->actions->sched->queue, &fence->arena, &count);
-    for (size_t i = 0; i < count; i++) {
-        const struct pod *pod = waiters[i]->pod;
+    pod_vec subjects = list_subjects(fence);
+    for (size_t i = 0; i < subjects.count; i++) {
+        const struct pod *pod = subjects.items[i];
         if (text_equal(pod->object.uid, fence->probe_uid))
             continue;
         struct fenced_pod *fenced = arena_alloc(&fence->arena, 1, sizeof *fenced);
@@ -132,12 +162,13 @@ static void begin_voiding(struct fence *fence)
         VEC_PUSH(&fence->pending, fenced);
         mark(fence, pod, on_void_done);
     }
+    VEC_FREE(&subjects);
 }
 
 /* One pod that takes no write at all must not stop every other for good. */
 static int64_t await_voids(struct fence *fence, int64_t now_ms)
 {
-    int64_t give_up_ms = fence->began_ms + REFUSED_POD_WAIT_MS;
+    int64_t give_up_ms = fence->began_ms + API_REQUEST_MOST_MS;
     for (; fence->pending.count; fence->pending.count--) {
         const struct fenced_pod *last = fence->pending.items[fence->pending.count - 1];
         if (exposed_pod(fence, last) && !(last->refused && now_ms >= give_up_ms))

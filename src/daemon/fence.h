@@ -28,12 +28,13 @@ struct fence {
     struct actions *actions;
     enum fence_stage stage;
     bool must_void;
+    bool covers_guests; /* Any unbound pod with cards may be one. */
     struct arena arena;
     const char *token; /* Unique to this term. */
     int64_t began_ms;
 
     char *probe_uid; /* The pod last written to for the proof. */
-    bool proven;
+    bool proven, lacks_subject;
     int probes;
     int64_t next_probe_ms;
 
@@ -41,12 +42,15 @@ struct fence {
     VEC(struct fenced_pod *) pending;
 };
 
-void fence_begin(struct fence *fence, struct actions *actions, const char *identity,
-                 bool must_void);
+void fence_begin(struct fence *fence, struct actions *actions, const char *identity, bool must_void,
+                 bool covers_guests);
 void fence_free(struct fence *fence); /* The writer must have abandoned its writes first. */
 
 /* Call with every pod that the watch delivers. */
-void fence_observe(struct fence *fence, const struct value *pod);
+void fence_observe(struct fence *fence, const struct value *value, const struct pod *pod);
+
+/* A list of pods that began in this term proves as much, at a higher price. */
+void fence_prove_by_list(struct fence *fence);
 
 /* Call only while every list is loaded. */
 int64_t fence_tick(struct fence *fence);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/number.h"
+#include "daemon/binds.h"
 #include "dialect/kinds.h"
 
 /* Deciding stops after this long, so that the lease renews and probes are answered. */
@@ -20,39 +21,52 @@ static void on_begin_list(void *context)
 static void on_end_list(void *context)
 {
     struct feed *feed = context;
-    sched_end_list(&feed->scheduler->sched, feed->kind);
+    struct scheduler *scheduler = feed->scheduler;
+    sched_end_list(&scheduler->sched, feed->kind);
+    if (feed->kind == KIND_NODE)
+        gates_drop_lost_nodes(&scheduler->gates);
+    if (feed->kind == KIND_POD && scheduler->lists_for_proof)
+        fence_prove_by_list(&scheduler->fence);
 }
 
 static void on_put(void *context, const struct value *value)
 {
     struct feed *feed = context;
     struct scheduler *scheduler = feed->scheduler;
+    struct object *object = object_decode(scheduler->options.dialect, feed->kind, value);
     if (feed->kind == KIND_POD)
-        fence_observe(&scheduler->fence, value);
-    sched_put(&scheduler->sched, kinds[feed->kind].decode(value),
-              platform_now_ms(scheduler->platform));
+        fence_observe(&scheduler->fence, value, as_pod(object));
+    else if (feed->kind == KIND_NODE)
+        gates_observe(&scheduler->gates, value);
+    sched_put(&scheduler->sched, object, platform_now_ms(scheduler->platform));
 }
 
 static void on_remove(void *context, const struct value *value)
 {
     struct feed *feed = context;
     struct arena arena = {0};
-    sched_remove(&feed->scheduler->sched, feed->kind, kind_key_of(feed->kind, value, &arena));
+    const char *key = kind_key_of(feed->kind, value, &arena);
+    sched_remove(&feed->scheduler->sched, feed->kind, key);
+    if (feed->kind == KIND_NODE)
+        gates_drop_lost_node(&feed->scheduler->gates, key);
     arena_free(&arena);
 }
 
 static void init_feed(struct scheduler *scheduler, enum kind kind)
 {
     struct feed *feed = &scheduler->feeds[kind];
+    bool guests_only = scheduler->options.sched.guests_only;
     const struct watch_options options = {
-        .target = {kinds[kind].api_version, .resource = kinds[kind].resource},
+        .target = {kinds[kind].api_version, kinds[kind].resource, .ns = kinds[kind].only_namespace},
         .field_selector = kinds[kind].field_selector,
         .lane = LANE_WATCH,
         .timeout_s = scheduler->options.watch_timeout_s,
         .sink = {on_begin_list, on_end_list, on_put, on_remove, feed},
+        .optional = kinds[kind].optional || (guests_only && kinds[kind].extender == EXTENDER_USES),
     };
     feed->scheduler = scheduler;
     feed->kind = kind;
+    feed->unused = guests_only && kinds[kind].extender == EXTENDER_IGNORES;
     watch_init(&feed->watch, scheduler->platform, &options);
 }
 
@@ -62,8 +76,9 @@ void scheduler_init(struct scheduler *scheduler, struct platform *platform,
     *scheduler = (struct scheduler){platform, .options = *options};
     sched_init(&scheduler->sched, options->sched);
     writer_init(&scheduler->writer, platform);
-    scheduler->actions =
-        (struct actions){platform, &scheduler->sched, .writer = &scheduler->writer};
+    scheduler->actions = (struct actions){platform, &scheduler->sched, &scheduler->writer,
+                                          &scheduler->gates, .dialect = options->dialect};
+    gates_init(&scheduler->gates, &scheduler->actions, options->lock_timeout_ms);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         init_feed(scheduler, kind);
     if (options->leader_elect)
@@ -76,6 +91,7 @@ void scheduler_free(struct scheduler *scheduler)
 {
     writer_free(&scheduler->writer);
     fence_free(&scheduler->fence);
+    gates_free(&scheduler->gates);
     if (scheduler->options.leader_elect)
         lease_free(&scheduler->lease);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
@@ -88,13 +104,58 @@ bool scheduler_leads(const struct scheduler *scheduler)
     return !scheduler->options.leader_elect || lease_is_held(&scheduler->lease);
 }
 
-static void end_term(struct scheduler *scheduler)
+static bool is_loaded(const struct scheduler *scheduler)
 {
-    if (scheduler->stop_stage == STOP_NOT_ASKED)
-        log_warn("no longer leading; all unfinished work is dropped");
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const struct feed *feed = &scheduler->feeds[kind];
+        if (!feed->watch.loaded && !feed->watch.denied && !feed->unused)
+            return false;
+    }
+    return true;
+}
+
+bool scheduler_is_current(const struct scheduler *scheduler)
+{
+    if (!is_loaded(scheduler) || scheduler->stop_stage != STOP_NOT_ASKED)
+        return false;
+    return !scheduler->options.leader_elect ||
+           (lease_is_held(&scheduler->lease) && scheduler->lease.term == scheduler->term &&
+            scheduler->fence.stage == FENCE_PASSED);
+}
+
+static void drop_all_work(struct scheduler *scheduler)
+{
     writer_abandon(&scheduler->writer);
+    gates_abandon(&scheduler->gates);
     sched_abandon(&scheduler->sched, platform_now_ms(scheduler->platform));
     fence_free(&scheduler->fence);
+    scheduler->lists_for_proof = scheduler->has_caught_up = false;
+}
+
+static void begin_fence(struct scheduler *scheduler, bool must_void)
+{
+    fence_begin(&scheduler->fence, &scheduler->actions, scheduler->lease.options.identity,
+                must_void, scheduler->options.expects_guests);
+}
+
+void scheduler_admit_guests(struct scheduler *scheduler)
+{
+    if (scheduler->options.expects_guests)
+        return;
+    scheduler->options.expects_guests = true;
+    if (scheduler->term) { /* This term's fence has left them out. */
+        drop_all_work(scheduler);
+        begin_fence(scheduler, true);
+    }
+}
+
+bool scheduler_hurry_proof(struct scheduler *scheduler)
+{
+    if (!scheduler->fence.lacks_subject || scheduler->fence.proven || scheduler->lists_for_proof)
+        return false;
+    scheduler->lists_for_proof = true;
+    watch_relist(&scheduler->feeds[KIND_POD].watch);
+    return true;
 }
 
 static int64_t follow_lease(struct scheduler *scheduler)
@@ -102,32 +163,27 @@ static int64_t follow_lease(struct scheduler *scheduler)
     struct lease *lease = &scheduler->lease;
     int64_t deadline_ms = lease_tick(lease);
     uint64_t term = lease_is_held(lease) ? lease->term : 0;
-    if (scheduler->term && term != scheduler->term)
-        end_term(scheduler);
+    if (scheduler->term && term != scheduler->term) {
+        if (scheduler->stop_stage == STOP_NOT_ASKED)
+            log_warn("no longer leading; all unfinished work is dropped");
+        drop_all_work(scheduler);
+    }
     if (term && term != scheduler->term) {
         log_info("leading as %s", lease->options.identity);
-        fence_begin(&scheduler->fence, &scheduler->actions, lease->options.identity,
-                    !lease->came_settled);
+        begin_fence(scheduler, !lease->came_settled);
     }
     scheduler->term = term;
     scheduler->writer.open_until_ms = lease->held_until_ms;
     return deadline_ms;
 }
 
-static bool is_loaded(const struct scheduler *scheduler)
-{
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (!scheduler->feeds[kind].watch.loaded)
-            return false;
-    }
-    return true;
-}
-
 static int64_t follow_feeds(struct scheduler *scheduler)
 {
     int64_t deadline_ms = NEVER;
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        deadline_ms = min64(deadline_ms, watch_tick(&scheduler->feeds[kind].watch));
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (!scheduler->feeds[kind].unused)
+            deadline_ms = min64(deadline_ms, watch_tick(&scheduler->feeds[kind].watch));
+    }
     if (!scheduler->ready && is_loaded(scheduler)) {
         const struct map *objects = scheduler->sched.ledger.objects;
         log_info("loaded %zu nodes and %zu pods", objects[KIND_NODE].count,
@@ -170,7 +226,16 @@ static int64_t decide(struct scheduler *scheduler)
         if (scheduler->fence.stage != FENCE_PASSED)
             return deadline_ms;
     }
+    if (!scheduler->has_caught_up)
+        binds_add_missing_labels(&scheduler->actions);
+    scheduler->has_caught_up = true;
+
+    /* Locks bear on where pods go, and the pods that are placed then ask for locks. */
+    gates_tick(&scheduler->gates);
     int64_t deadline_ms = take_turn(scheduler, placing);
+    deadline_ms = min64(deadline_ms, gates_tick(&scheduler->gates));
+    if (scheduler->sched.has_news && writer_has_room(&scheduler->writer, URGENCY_PLACEMENT))
+        deadline_ms = INT64_MIN;
     return min64(deadline_ms, take_turn(scheduler, reporting));
 }
 
@@ -182,8 +247,10 @@ static void enter_stop_stage(struct scheduler *scheduler, enum stop_stage stage,
 
 void scheduler_stop(struct scheduler *scheduler)
 {
-    if (scheduler->stop_stage == STOP_NOT_ASKED)
-        enter_stop_stage(scheduler, STOP_SETTLING, SETTLE_MS);
+    if (scheduler->stop_stage != STOP_NOT_ASKED)
+        return;
+    gates_close(&scheduler->gates);
+    enter_stop_stage(scheduler, STOP_SETTLING, SETTLE_MS);
 }
 
 /* A bind is settled when the watch has ended its reservation, whatever its answer said. */
@@ -193,7 +260,7 @@ static int64_t wind_down(struct scheduler *scheduler)
     bool out_of_time = now_ms >= scheduler->stop_deadline_ms;
     bool elected = scheduler->options.leader_elect;
     if (scheduler->stop_stage == STOP_SETTLING) {
-        size_t unsettled = queue_reserved(&scheduler->sched.queue);
+        size_t unsettled = scheduler->sched.ledger.reserved.count;
         if (unsettled && !out_of_time)
             return scheduler->stop_deadline_ms;
         if (unsettled)

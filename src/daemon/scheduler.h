@@ -5,12 +5,15 @@
 #pragma once
 
 #include "daemon/fence.h"
+#include "daemon/gates.h"
 #include "kube/lease.h"
 
 /* Its strings must outlive the scheduler. */
 struct scheduler_options {
     struct sched_options sched;
-    int64_t watch_timeout_s;
+    const struct dialect *dialect;
+    int64_t watch_timeout_s, lock_timeout_ms;
+    bool expects_guests; /* See sched/guests.h. */
     bool leader_elect;
     struct lease_options lease;
 };
@@ -19,6 +22,7 @@ struct feed {
     struct scheduler *scheduler;
     enum kind kind;
     struct watch watch;
+    bool unused;
 };
 
 enum stop_stage {
@@ -36,10 +40,13 @@ struct scheduler {
     struct feed feeds[KIND_COUNT];
     struct writer writer;
     struct actions actions;
+    struct gates gates;
     struct lease lease;
     struct fence fence;
-    uint64_t term; /* The lease's term in which it acts, or 0. */
-    bool ready;    /* Every first list has been applied. */
+    uint64_t term;        /* The lease's term in which it acts, or 0. */
+    bool ready;           /* Every first list has been applied. */
+    bool lists_for_proof; /* A list of pods has begun in this term. */
+    bool has_caught_up;   /* On what its predecessor left undone. */
     enum stop_stage stop_stage;
     int64_t stop_deadline_ms; /* Of the present stage. */
 };
@@ -55,3 +62,12 @@ int64_t scheduler_tick(struct scheduler *scheduler);
 void scheduler_stop(struct scheduler *scheduler);
 
 bool scheduler_leads(const struct scheduler *scheduler);
+
+/* Whether it leads with books that are whole and proven, so that it may answer for them. */
+bool scheduler_is_current(const struct scheduler *scheduler);
+
+/* Call before the first question about a guest is answered. */
+void scheduler_admit_guests(struct scheduler *scheduler);
+
+/* For a leader that has no pod to prove its view with. Returns whether it has begun a list. */
+bool scheduler_hurry_proof(struct scheduler *scheduler);

@@ -1,20 +1,20 @@
 #include "daemon/scheduler_metrics.h"
 
 #include "dialect/kinds.h"
+#include "view/hami_metrics.h"
 #include "view/ledger_metrics.h"
 
 static void write_pods(const struct sched *sched, struct metrics *metrics)
 {
-    size_t reserved = queue_reserved(&sched->queue);
+    size_t reserved = sched->ledger.reserved.count;
     size_t booked = 0;
     for (size_t slot = 0; slot < sched->ledger.nodes.count; slot++)
         booked += sched->ledger.nodes.items[slot]->pods.count;
     metrics_gauge(metrics, "allot_pods", "Our unbound pods, and every bound pod that is live.");
-    metrics_sample(metrics, LABELS("state", "waiting"),
-                   (int64_t)(sched->queue.waiters.count - reserved));
+    metrics_sample(metrics, LABELS("state", "waiting"), (int64_t)queue_standing(&sched->queue));
     metrics_sample(metrics, LABELS("state", "reserved"), (int64_t)reserved);
     metrics_sample(metrics, LABELS("state", "bound"),
-                   (int64_t)(booked - reserved - sched->hold_count));
+                   (int64_t)(booked - reserved - sched->ledger.held.count));
 }
 
 static void write_traffic(const struct scheduler *scheduler, struct metrics *metrics)
@@ -34,7 +34,7 @@ static void write_traffic(const struct scheduler *scheduler, struct metrics *met
                        (int64_t)scheduler->feeds[kind].watch.lists);
 }
 
-void scheduler_metrics(const struct scheduler *scheduler, struct buf *out)
+void scheduler_metrics(const struct scheduler *scheduler, bool with_legacy_names, struct buf *out)
 {
     struct metrics metrics = {.out = out};
     metrics_gauge(&metrics, "allot_build_info", "Always 1.");
@@ -44,4 +44,12 @@ void scheduler_metrics(const struct scheduler *scheduler, struct buf *out)
     write_traffic(scheduler, &metrics);
     write_pods(&scheduler->sched, &metrics);
     ledger_metrics(&scheduler->sched.ledger, &metrics);
+    metrics_gauge(&metrics, "hami_build_info", "Always 1. The version is allot's.");
+    metrics_sample(&metrics,
+                   LABELS("version", "allot-" ALLOT_VERSION, "revision", "", "build_date", "",
+                          "go_version", "", "compiler", "", "platform", "linux"),
+                   1);
+    hami_metrics(&scheduler->sched.ledger, HAMI_CURRENT, &metrics);
+    if (with_legacy_names)
+        hami_metrics(&scheduler->sched.ledger, HAMI_LEGACY, &metrics);
 }

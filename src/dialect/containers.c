@@ -2,6 +2,12 @@
 
 #include "base/mem.h"
 
+const struct value *container_resource(const struct container *container, const char *resource)
+{
+    const struct value *limit = value_get(container->limits, resource);
+    return limit ? limit : value_get(container->requests, resource);
+}
+
 /* Statuses are nearly always in the order of the spec, so look at the next one first. */
 static const struct value *find_status(const struct value *statuses, const struct value **next,
                                        const char *name)

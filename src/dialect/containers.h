@@ -18,5 +18,8 @@ struct containers {
     size_t count;
 };
 
+/* Its limit of the resource, else its request, else NULL. `resource` may be NULL. */
+const struct value *container_resource(const struct container *container, const char *resource);
+
 struct containers read_containers(struct decoder *decoder, const struct value *spec,
                                   const struct value *status);

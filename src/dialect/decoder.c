@@ -110,6 +110,21 @@ int64_t read_int(struct decoder *decoder, const struct value *parent, const char
     return fallback;
 }
 
+int64_t read_int_between(struct decoder *decoder, const struct value *parent, const char *key,
+                         int64_t least, int64_t most)
+{
+    const struct value *value = value_get(parent, key);
+    int64_t number = read_int(decoder, parent, key, 0);
+    if (number >= least && number <= most)
+        return number;
+    if (value)
+        decoder_fault(decoder, decoder_complaint(decoder, value, "is not from %jd to %jd",
+                                                 (intmax_t)least, (intmax_t)most));
+    else if (parent)
+        decoder_fault(decoder, decoder_complaint(decoder, parent, "lacks %s", key));
+    return least;
+}
+
 bool read_bool(struct decoder *decoder, const struct value *parent, const char *key)
 {
     const struct value *value = field(decoder, parent, key);

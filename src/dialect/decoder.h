@@ -13,11 +13,13 @@
 #include "base/buf.h"
 #include "base/text.h"
 #include "base/value.h"
+#include "dialect/dialect.h"
 #include "model/object.h"
 #include "model/resources.h"
 
 struct decoder {
-    const struct value *root; /* Paths in messages start here. */
+    const struct value *root;      /* Paths in messages start here. */
+    const struct dialect *dialect; /* Needed by all that has to do with cards. */
     struct arena arena;
     struct buf fingerprint;
     const char *fault; /* In the arena. */
@@ -32,6 +34,9 @@ const char *read_text(struct decoder *decoder, const struct value *parent, const
                       const char *fallback);
 int64_t read_int(struct decoder *decoder, const struct value *parent, const char *key,
                  int64_t fallback);
+int64_t read_int_between(struct decoder *decoder, const struct value *parent, const char *key,
+                         int64_t least,
+                         int64_t most); /* An absent field is 0, if that is allowed. */
 bool read_bool(struct decoder *decoder, const struct value *parent, const char *key);
 struct strings read_strings(struct decoder *decoder, const struct value *parent, const char *key);
 

@@ -11,10 +11,9 @@
 
 #include "base/document.h"
 #include "base/number.h"
+#include "dialect/hami_mig.h"
 
 #define CORDON_ANNOTATION "hami.io/device-cordon"
-#define DEFAULT_MODE "hami-core"
-#define PARTITIONED_MODE "mig"
 
 /* In the order of the text encodings. */
 enum field {
@@ -39,8 +38,9 @@ static const char *const field_names[FIELD_COUNT] = {
 struct reading {
     struct arena *arena; /* The node's. */
     struct arena scratch;
-    struct card cards[NODE_CARDS_MAX];
-    size_t count;
+    const struct vendor *vendor;
+    struct listed_card *cards; /* This vendor's part of the node's list. */
+    size_t count, room;
     struct err err;
 };
 
@@ -68,7 +68,7 @@ static bool check_id(struct reading *reading, const char *const *fields)
     if (text_empty(id) || strpbrk(id, ",:;[ \t\r\n\v\f"))
         return bad_field(reading, fields, FIELD_ID, "is empty or has one of , : ; [ or a space");
     for (size_t i = 0; i < reading->count; i++) {
-        if (text_equal(reading->cards[i].id, id))
+        if (text_equal(reading->cards[i].card.id, id))
             return bad_field(reading, fields, FIELD_ID, "is listed twice");
     }
     return true;
@@ -77,9 +77,9 @@ static bool check_id(struct reading *reading, const char *const *fields)
 /* A NULL field is one that was left out. */
 static bool add_card(struct reading *reading, const char *const *fields)
 {
-    if (reading->count == NODE_CARDS_MAX)
+    if (reading->count == reading->room)
         return err_set(&reading->err, "there are more than %d cards", NODE_CARDS_MAX);
-    struct card card = {0};
+    struct card card = {&reading->vendor->family, .unit_mib = 1};
     if (!check_id(reading, fields) ||
         !read_number(reading, fields, FIELD_SLOTS, &card.capacity.slots) ||
         !read_number(reading, fields, FIELD_MEMORY, &card.capacity.memory_mib) ||
@@ -91,10 +91,14 @@ static bool add_card(struct reading *reading, const char *const *fields)
         return bad_field(reading, fields, FIELD_HEALTH, "is not true or false");
     card.id = arena_strdup(reading->arena, fields[FIELD_ID]);
     card.type = arena_strdup(reading->arena, text_or(fields[FIELD_TYPE], ""));
-    const char *mode = text_or(fields[FIELD_MODE], DEFAULT_MODE);
-    card.mode = text_equal(mode, DEFAULT_MODE) ? DEFAULT_MODE : arena_strdup(reading->arena, mode);
+    const char *mode = text_or(fields[FIELD_MODE], SOFT_MODE);
+    card.mode = text_equal(mode, SOFT_MODE) ? SOFT_MODE : arena_strdup(reading->arena, mode);
     card.partitioned = text_equal(mode, PARTITIONED_MODE);
-    reading->cards[reading->count++] = card;
+    if (card.partitioned)
+        card.partitions = hami_mig_geometry(reading->vendor, card.type);
+    if (reading->vendor->card_cores)
+        card.capacity.cores = reading->vendor->card_cores;
+    reading->cards[reading->count++] = (struct listed_card){.card = card};
     return true;
 }
 
@@ -128,7 +132,14 @@ static bool read_json_card(struct reading *reading, const struct value *card)
             return err_set(&reading->err, "in card %zu, %s is a list or a mapping",
                            reading->count + 1, field_names[field]);
     }
-    return add_card(reading, fields);
+    if (!add_card(reading, fields))
+        return false;
+    struct listed_card *added = &reading->cards[reading->count - 1];
+    const char *group = value_get_text(value_get(card, "custominfo"), reading->vendor->linked_by);
+    const struct value *profiles = value_get(card, "migProfiles");
+    added->group = arena_strdup(reading->arena, group);
+    return !added->card.partitioned || !value_count(profiles) ||
+           hami_mig_read_profiles(profiles, reading->arena, &added->card.partitions, &reading->err);
 }
 
 static bool read_json_form(struct reading *reading, const char *text)
@@ -144,93 +155,60 @@ static bool read_json_form(struct reading *reading, const char *text)
 
 static int compare_indexes(const void *a, const void *b)
 {
-    return compare64(((const struct card *)a)->index, ((const struct card *)b)->index);
+    return compare64(((const struct listed_card *)a)->card.index,
+                     ((const struct listed_card *)b)->card.index);
 }
 
 /* The oldest encoding has no indexes, and then the order of the list stands in for them. */
-static void order_by_index(struct card *cards, size_t count)
+static void order_by_index(struct listed_card *cards, size_t count)
 {
     bool distinct = true;
     for (size_t i = 0; i < count; i++) {
         for (size_t earlier = 0; earlier < i; earlier++)
-            distinct &= cards[earlier].index != cards[i].index;
+            distinct &= cards[earlier].card.index != cards[i].card.index;
     }
     for (size_t i = 0; i < count && !distinct; i++)
-        cards[i].index = (int64_t)i;
+        cards[i].card.index = (int64_t)i;
     sort(cards, count, sizeof *cards, compare_indexes);
 }
 
-static bool read_links_of_card(const struct node_spec *spec, const struct value *entry,
-                               int32_t *links, struct err *err)
+/* Applies what the node's other annotations say of the cards. */
+static void mark_cards(struct decoder *decoder, const struct value *annotations,
+                       struct reading *reading)
 {
-    const char *id = value_get_text(entry, "uuid");
-    const struct value *scores = value_get(entry, "score");
-    if (!id || (scores && scores->type != VALUE_OBJECT))
-        return err_set(err, "each entry needs a uuid and a mapping named score");
-    size_t from = node_find_card(spec, id);
-    VALUE_FOR_EACH (score, scores) {
-        size_t to = node_find_card(spec, score->key);
-        int64_t number;
-        if (!text_to_int(score->text, &number) || number < 0 || number > CARD_AMOUNT_MAX)
-            return err_set(err, "the score %s is not a whole number",
-                           text_excerpt(text_or(score->text, "")).text);
-        if (from < spec->card_count && to < spec->card_count) {
-            links[from * spec->card_count + to] = (int32_t)number;
-            links[to * spec->card_count + from] = (int32_t)number;
-        }
+    const struct vendor *vendor = reading->vendor;
+    const char *cordon = peek_text(decoder, value_get(annotations, CORDON_ANNOTATION));
+    struct strings cordoned = text_split_list(&reading->scratch, cordon);
+    const char *softness = peek_text(decoder, value_get(annotations, vendor->soft_nodes));
+    bool soft = softness ? text_equal(softness, "true") : vendor->all_nodes_soft;
+    for (size_t i = 0; i < reading->count; i++) {
+        struct card *card = &reading->cards[i].card;
+        card->cordoned = strings_contain(cordoned, card->id);
+        if (vendor->soft_mode)
+            card->mode = soft ? SOFT_MODE : TEMPLATE_MODE;
     }
-    return true;
 }
 
-/* [{"uuid": "GPU-a1", "score": {"GPU-b2": 220}}, ...] */
-static void read_links(struct decoder *decoder, const struct value *annotation,
-                       struct node_spec *spec)
+void hami_read_inventory(struct decoder *decoder, const struct value *annotations,
+                         struct card_list *list, struct stock *stock)
 {
-    const char *text = peek_text(decoder, annotation);
-    if (text_empty(text))
-        return;
-    int32_t *links =
-        arena_alloc(&decoder->arena, spec->card_count * spec->card_count, sizeof *links);
-    struct document document = {0};
-    struct err err;
-    const struct value *root = document_parse(&document, text, strlen(text), &err);
-    bool ok = root && (root->type == VALUE_ARRAY || root->type == VALUE_NULL ||
-                       err_set(&err, "it is not a list"));
-    VALUE_FOR_EACH (entry, root)
-        ok = ok && read_links_of_card(spec, entry, links, &err);
-    if (ok)
-        spec->links = links;
-    else
-        spec->warning = decoder_complaint(decoder, annotation, "is malformed: %s", err.text);
-    document_free(&document);
-}
-
-void hami_read_inventory(struct decoder *decoder, const struct vendor *vendor,
-                         const struct value *annotations, struct node_spec *spec)
-{
+    const struct vendor *vendor = vendor_of(stock->family);
     const struct value *annotation = value_get(annotations, vendor->inventory);
     const char *text = peek_text(decoder, annotation);
     if (!text)
         return;
-    struct reading reading = {.arena = &decoder->arena};
+    struct reading reading = {&decoder->arena, .vendor = vendor, .cards = list->items + list->count,
+                              .room = NODE_CARDS_MAX - list->count};
     text += strspn(text, " \t\r\n");
     bool is_json = *text == '[' || text_equal(text, "null");
     if (is_json ? read_json_form(&reading, text) : read_text_form(&reading, text)) {
-        const char *cordon = peek_text(decoder, value_get(annotations, CORDON_ANNOTATION));
-        struct strings cordoned = text_split_list(&reading.scratch, cordon);
         order_by_index(reading.cards, reading.count);
-        spec->inventory = INVENTORY_LISTED;
-        spec->card_count = reading.count;
-        spec->cards = arena_alloc(&decoder->arena, reading.count, sizeof *spec->cards);
-        for (size_t i = 0; i < reading.count; i++) {
-            spec->cards[i] = reading.cards[i];
-            spec->cards[i].cordoned = strings_contain(cordoned, reading.cards[i].id);
-        }
-        read_links(decoder, value_get(annotations, vendor->links), spec);
+        mark_cards(decoder, annotations, &reading);
+        stock->inventory = INVENTORY_LISTED;
+        list->count += reading.count;
     } else {
-        spec->inventory = INVENTORY_UNREADABLE;
-        spec->inventory_fault =
-            decoder_complaint(decoder, annotation, "is malformed: %s", reading.err.text);
+        stock->inventory = INVENTORY_UNREADABLE;
+        stock->fault = decoder_complaint(decoder, annotation, "is malformed: %s", reading.err.text);
     }
     arena_free(&reading.scratch);
 }

@@ -1,10 +1,10 @@
-/* Reads a node's cards from HAMi's annotations. */
+/* Reads one vendor's cards from a node's HAMi annotations. */
 #pragma once
 
+#include "dialect/card_list.h"
 #include "dialect/decoder.h"
-#include "dialect/vendor.h"
 #include "model/node.h"
 
-/* A malformed inventory is recorded in the spec. It closes the node's cards, not the node. */
-void hami_read_inventory(struct decoder *decoder, const struct vendor *vendor,
-                         const struct value *annotations, struct node_spec *spec);
+/* Adds the cards of the stock's family to the list, and says in the stock how that went. */
+void hami_read_inventory(struct decoder *decoder, const struct value *annotations,
+                         struct card_list *list, struct stock *stock);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/vec.h"
+#include "dialect/hami_mig.h"
 
 enum field {
     FIELD_ID,
@@ -41,7 +42,9 @@ static bool read_card(struct reading *reading, const char *text)
 
     /* A partition, "GPU-a1[0-3]", is charged to its card. */
     char *id = arena_strdup(&reading->scratch, fields.items[FIELD_ID]);
-    id[strcspn(id, "[")] = '\0';
+    char *suffix = id + strcspn(id, "[");
+    grant.partition = hami_mig_read_slot(suffix, &reading->scratch);
+    *suffix = '\0';
     grant.card_id = id;
     VEC_PUSH(&reading->grants, grant);
     return true;
@@ -103,18 +106,26 @@ bool hami_record_parse(const char *text, struct card_requests requests, struct a
     return ok;
 }
 
-void hami_record_format(const struct vendor *vendor, const struct shape *shape,
-                        struct grants grants, struct buf *out)
+static void format_grant(const struct pod *pod, const struct grant *grant, struct buf *out)
 {
-    size_t next = 0;
+    const struct family *family = pod->shape->family;
+    const struct card *card = vendor_of(family)->records_type ? node_card_of(pod, grant) : NULL;
+    const char *word = card && !strpbrk(card->type, ",:;") ? card->type : family->name;
+    const struct partition *partition = grant->partition;
+    buf_append_text(out, grant->card_id);
+    if (partition && partition->layout != PLACED_LAYOUT)
+        buf_printf(out, "[%" PRId64 "-%" PRId64 "]", partition->layout - 1, partition->start);
+    buf_printf(out, ",%s,%" PRId64 ",%" PRId64 ":", word, grant->memory_mib, grant->cores);
+}
+
+void hami_record_format(const struct pod *pod, struct buf *out)
+{
+    const struct shape *shape = pod->shape;
+    const struct grant *grant = pod->holding.grants.items;
+    const struct grant *end = grant + pod->holding.grants.count;
     for (size_t position = 0; position < shape->container_count; position++) {
-        for (; next < grants.count; next++) {
-            const struct grant *grant = &grants.items[next];
-            if (shape->cards.items[grant->request].position != position)
-                break;
-            buf_printf(out, "%s,%s,%" PRId64 ",%" PRId64 ":", grant->card_id, vendor->word,
-                       grant->memory_mib, grant->cores);
-        }
+        for (; grant < end && shape->cards.items[grant->request].position == position; grant++)
+            format_grant(pod, grant, out);
         buf_append_text(out, ";");
     }
 }

@@ -8,12 +8,10 @@
 
 #include "base/buf.h"
 #include "base/err.h"
-#include "dialect/vendor.h"
-#include "model/shape.h"
+#include "model/node.h"
 
 /* Fails unless the record accounts for exactly the cards that the pod asks for. */
 bool hami_record_parse(const char *text, struct card_requests requests, struct arena *arena,
                        struct grants *grants, struct err *err);
 
-void hami_record_format(const struct vendor *vendor, const struct shape *shape,
-                        struct grants grants, struct buf *out);
+void hami_record_format(const struct pod *pod, struct buf *out);

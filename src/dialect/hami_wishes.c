@@ -1,5 +1,7 @@
 #include "dialect/hami_wishes.h"
 
+#include "dialect/hami_request.h"
+
 #define NODE_POLICY_ANNOTATION "hami.io/node-scheduler-policy"
 #define CARD_POLICY_ANNOTATION "hami.io/gpu-scheduler-policy"
 #define WEIGHTS_ANNOTATION "hami.io/device-scoring-weights"
@@ -11,6 +13,19 @@ static struct strings read_list(struct decoder *decoder, const struct value *ann
     return text_split_list(&decoder->arena, peek_text(decoder, value_get(annotations, key)));
 }
 
+/* A node shares such cards by software or by templates, never both. A whole card is neither. */
+static const char *sharing_mode(struct decoder *decoder, const struct vendor *vendor,
+                                const struct value *annotations, struct card_requests requests)
+{
+    if (hami_wants_soft_mode(decoder, vendor, annotations))
+        return SOFT_MODE;
+    for (size_t i = 0; i < requests.count; i++) {
+        if (!requests.items[i].plain)
+            return TEMPLATE_MODE;
+    }
+    return NULL;
+}
+
 static void read_filter(struct decoder *decoder, const struct vendor *vendor,
                         const struct value *annotations, struct shape *shape)
 {
@@ -19,7 +34,8 @@ static void read_filter(struct decoder *decoder, const struct vendor *vendor,
     filter->not_types = read_list(decoder, annotations, vendor->avoid_types);
     filter->ids = read_list(decoder, annotations, vendor->use_ids);
     filter->not_ids = read_list(decoder, annotations, vendor->avoid_ids);
-    filter->modes = read_text(decoder, annotations, vendor->modes, NULL);
+    filter->modes = vendor->soft_mode ? sharing_mode(decoder, vendor, annotations, shape->cards)
+                                      : read_text(decoder, annotations, vendor->modes, NULL);
 
     const struct value *numa_bind = value_get(annotations, vendor->numa_bind);
     const char *text = peek_text(decoder, numa_bind);
@@ -35,42 +51,69 @@ static enum policy policy_named(const char *name)
     return text_equal(name, "spread") ? POLICY_SPREAD : POLICY_DEFAULT;
 }
 
+bool hami_node_policy_is_valid(const char *text)
+{
+    return policy_named(text) != POLICY_DEFAULT;
+}
+
 static void read_node_policy(struct decoder *decoder, const struct value *annotation,
                              struct shape *shape)
 {
     const char *name = peek_text(decoder, annotation);
     shape->node_policy = policy_named(name);
-    if (!text_empty(name) && shape->node_policy == POLICY_DEFAULT)
+    if (shape->node_policy != POLICY_DEFAULT)
+        return;
+    if (shape->family)
+        shape->node_policy = policy_named(decoder->dialect->node_policy);
+    if (!text_empty(name))
         shape->warning =
             decoder_complaint(decoder, annotation, "is neither binpack nor spread, and is ignored");
 }
 
-/* A list, whose earlier words outrank the later. */
-static void read_card_policy(struct decoder *decoder, const struct value *annotations,
-                             struct shape *shape)
+static bool apply_policy_word(const char *word, struct shape *shape)
 {
     struct card_preference *preference = &shape->card_preference;
-    struct strings words = read_list(decoder, annotations, CARD_POLICY_ANNOTATION);
-    for (size_t i = 0; i < words.count; i++) {
-        const char *word = words.items[i];
-        if (policy_named(word) != POLICY_DEFAULT) {
-            if (preference->policy == POLICY_DEFAULT)
-                preference->policy = policy_named(word);
-        } else if (text_equal(word, "numa")) {
-            preference->by_numa = true;
-            preference->numa_first |= preference->policy == POLICY_DEFAULT;
-        } else if (text_equal(word, "topology-aware")) {
-            preference->by_links = true;
-        } else if (text_equal(word, "mutex")) {
-            shape->card_filter.unshared = true;
-        } else {
-            shape->warning = decoder_complaint(
-                decoder, value_get(annotations, CARD_POLICY_ANNOTATION),
-                "has a word that is none of binpack, spread, topology-aware, mutex and numa, and "
-                "is ignored");
-            return;
-        }
+    if (policy_named(word) != POLICY_DEFAULT) {
+        if (preference->policy == POLICY_DEFAULT)
+            preference->policy = policy_named(word);
+    } else if (text_equal(word, "numa")) {
+        preference->by_numa = true;
+        preference->numa_first |= preference->policy == POLICY_DEFAULT;
+    } else if (text_equal(word, "topology-aware")) {
+        preference->by_links = true;
+    } else if (text_equal(word, "mutex")) {
+        shape->card_filter.unshared = true;
+    } else {
+        return false;
     }
+    return true;
+}
+
+/* A list, whose earlier words outrank the later. Returns false if one is unknown. */
+static bool apply_card_policy(const char *text, struct shape *shape)
+{
+    struct arena arena = {0};
+    struct strings words = text_split_list(&arena, text);
+    bool all_known = true;
+    for (size_t i = 0; i < words.count; i++)
+        all_known &= apply_policy_word(words.items[i], shape);
+    arena_free(&arena);
+    return all_known;
+}
+
+bool hami_card_policy_is_valid(const char *text)
+{
+    return apply_card_policy(text, &(struct shape){0});
+}
+
+static void read_card_policy(struct decoder *decoder, const struct value *annotation,
+                             struct shape *shape)
+{
+    const char *text = text_or(peek_text(decoder, annotation), decoder->dialect->card_policy);
+    if (!apply_card_policy(text, shape))
+        shape->warning = decoder_complaint(decoder, annotation,
+                                           "has a word that is none of binpack, spread, "
+                                           "topology-aware, mutex and numa, and is ignored");
 }
 
 static bool find_weight(struct arena *arena, struct strings items, const char *name,
@@ -104,14 +147,19 @@ static void read_weights(struct decoder *decoder, const struct value *annotation
                                        WEIGHT_MAX));
 }
 
-void hami_read_wishes(struct decoder *decoder, const struct vendor *vendor,
-                      const struct value *annotations, struct shape *shape)
+void hami_read_wishes(struct decoder *decoder, const struct value *annotations, struct shape *shape)
 {
-    shape->card_preference.weights = (struct share){1, 1, 1};
     read_node_policy(decoder, value_get(annotations, NODE_POLICY_ANNOTATION), shape);
-    if (!shape->cards.count)
+    if (!shape->family)
         return;
+    const struct vendor *vendor = vendor_of(shape->family);
+    if (vendor->gpushare) {
+        shape->card_preference = (struct card_preference){POLICY_BINPACK, .weights.memory_mib = 1};
+        return;
+    }
+    shape->card_preference.weights = (struct share){1, 1, 1};
+    shape->card_preference.by_links = vendor->linked_by != NULL;
     read_filter(decoder, vendor, annotations, shape);
-    read_card_policy(decoder, annotations, shape);
+    read_card_policy(decoder, value_get(annotations, CARD_POLICY_ANNOTATION), shape);
     read_weights(decoder, annotations, shape);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "dialect/gpushare.h"
 #include "dialect/node.h"
 #include "dialect/pod.h"
 #include "dialect/policy.h"
@@ -12,15 +13,15 @@
 #define STORAGE "storage.k8s.io/v1"
 
 const struct kind_info kinds[KIND_COUNT] = {
-    [KIND_NODE] = {"Node", "v1", "nodes", .decode = node_decode},
+    [KIND_NODE] = {"Node", "v1", "nodes", .extender = EXTENDER_NEEDS, .decode = node_decode},
     /* A pod that finishes then looks like one that is deleted, and frees its room as one does. */
     [KIND_POD] = {"Pod", "v1", "pods", "status.phase!=Succeeded,status.phase!=Failed",
-                  .namespaced = true, .decode = pod_decode},
+                  .namespaced = true, .extender = EXTENDER_NEEDS, .decode = pod_decode},
     [KIND_QUOTA] = {"ResourceQuota", "v1", "resourcequotas", .namespaced = true,
-                    .decode = quota_decode},
+                    .extender = EXTENDER_USES, .decode = quota_decode},
     [KIND_NAMESPACE] = {"Namespace", "v1", "namespaces", .decode = namespace_decode},
     [KIND_BUDGET] = {"PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", .namespaced = true,
-                     .decode = budget_decode},
+                     .extender = EXTENDER_USES, .decode = budget_decode},
     [KIND_CLAIM] = {"PersistentVolumeClaim", "v1", "persistentvolumeclaims", .namespaced = true,
                     .decode = claim_decode},
     [KIND_VOLUME] = {"PersistentVolume", "v1", "persistentvolumes", .decode = volume_decode},
@@ -32,7 +33,17 @@ const struct kind_info kinds[KIND_COUNT] = {
                        .decode = capacity_decode},
     [KIND_ATTACHMENT] = {"VolumeAttachment", STORAGE, "volumeattachments",
                          .decode = attachment_decode},
+    [KIND_CARD_BAN] = {"ConfigMap", "v1", "configmaps", .namespaced = true,
+                       .only_namespace = BAN_NAMESPACE, .optional = true, .extender = EXTENDER_USES,
+                       .decode = gpushare_ban_decode},
 };
+
+struct object *object_decode(const struct dialect *dialect, enum kind kind,
+                             const struct value *root)
+{
+    struct decoder decoder = {root, .dialect = dialect};
+    return kinds[kind].decode(&decoder, root);
+}
 
 bool api_group_matches(const char *api_version, const char *known)
 {

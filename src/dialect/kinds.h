@@ -3,8 +3,14 @@
 
 #include <stdbool.h>
 
-#include "base/value.h"
-#include "model/object.h"
+#include "dialect/decoder.h"
+
+/* What a kind is to a scheduler that only answers kube-scheduler. */
+enum extender_need {
+    EXTENDER_IGNORES,
+    EXTENDER_USES, /* If it may read them. The peers' roles do not all allow that. */
+    EXTENDER_NEEDS,
+};
 
 struct kind_info {
     const char *name; /* As in a manifest's `kind`. */
@@ -12,12 +18,17 @@ struct kind_info {
     const char *resource;       /* As in a URL. */
     const char *field_selector; /* Leaves out objects that could never matter; or NULL. */
     bool namespaced;
-
-    /* Never fails: a malformed object carries its fault. The caller owns the result. */
-    struct object *(*decode)(const struct value *root);
+    const char *only_namespace; /* Where it is watched, or NULL for everywhere. */
+    bool optional;              /* Done without, if it may not be read. */
+    enum extender_need extender;
+    struct object *(*decode)(struct decoder *decoder, const struct value *root);
 };
 
 extern const struct kind_info kinds[KIND_COUNT];
+
+/* Never fails: a malformed object carries its fault. The caller owns the result. */
+struct object *object_decode(const struct dialect *dialect, enum kind kind,
+                             const struct value *root);
 
 /* Whether a manifest's apiVersion, which may be NULL, is of the same group as `known`. */
 bool api_group_matches(const char *api_version, const char *known);

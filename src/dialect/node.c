@@ -1,7 +1,7 @@
 #include "dialect/node.h"
 
-#include "dialect/hami_inventory.h"
 #include "dialect/selectors.h"
+#include "dialect/stocks.h"
 
 #define IMPLIED_TAINTS_MAX 2
 
@@ -28,17 +28,15 @@ static struct taints read_all_taints(struct decoder *decoder, const struct value
     return taints;
 }
 
-struct object *node_decode(const struct value *root)
+struct object *node_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    const struct value *metadata = read_object(&decoder, root, "metadata");
-    const struct value *status = read_object(&decoder, root, "status");
-    struct node_spec *node = decoder_begin(&decoder, KIND_NODE, sizeof *node, metadata);
-    node->labels = read_labels(&decoder, metadata, "labels");
-    node->taints = read_all_taints(&decoder, read_object(&decoder, root, "spec"), status);
+    const struct value *metadata = read_object(decoder, root, "metadata");
+    const struct value *status = read_object(decoder, root, "status");
+    struct node_spec *node = decoder_begin(decoder, KIND_NODE, sizeof *node, metadata);
+    node->labels = read_labels(decoder, metadata, "labels");
+    node->taints = read_all_taints(decoder, read_object(decoder, root, "spec"), status);
     node->allocatable = read_resources(
-        &decoder, status, value_get(status, "allocatable") ? "allocatable" : "capacity");
-    node->card_resource = nvidia.count;
-    hami_read_inventory(&decoder, &nvidia, read_object(&decoder, metadata, "annotations"), node);
-    return decoder_finish(&decoder, &node->object);
+        decoder, status, value_get(status, "allocatable") ? "allocatable" : "capacity");
+    read_stocks(decoder, read_object(decoder, metadata, "annotations"), status, node);
+    return decoder_finish(decoder, &node->object);
 }

@@ -1,7 +1,7 @@
 /* Reads a Node. */
 #pragma once
 
-#include "base/value.h"
+#include "dialect/decoder.h"
 #include "model/node.h"
 
-struct object *node_decode(const struct value *root);
+struct object *node_decode(struct decoder *decoder, const struct value *root);

@@ -125,8 +125,6 @@ void read_peer_rules(struct decoder *decoder, const struct value *spec, const st
     VALUE_FOR_EACH (rule, rules)
         spreads->items[spreads->count++] = read_spread(decoder, rule, pod);
     if (shape->terms.count + spreads->count > RULES_MAX)
-        shape_refuse(shape, WAIT_UNSUPPORTED,
-                     decoder_complaint(decoder, spec,
-                                       "has more than %d pod affinity terms and spread constraints",
-                                       RULES_MAX));
+        shape->referral = decoder_complaint(
+            decoder, spec, "has more than %d pod affinity terms and spread constraints", RULES_MAX);
 }

@@ -5,25 +5,9 @@
 #include "base/timestamp.h"
 #include "base/vec.h"
 #include "dialect/decoder.h"
-#include "dialect/hami_record.h"
+#include "dialect/records.h"
 #include "dialect/selectors.h"
 #include "dialect/shape.h"
-
-static void read_record(struct decoder *decoder, const struct value *annotations, struct pod *pod)
-{
-    const struct value *annotation = value_get(annotations, nvidia.record);
-    const char *text = peek_text(decoder, annotation);
-    pod->has_record = !text_empty(text);
-    /* On an unbound pod it can only be a copy from some other pod's manifest. */
-    if (!pod->has_record || !pod->node_name || !pod->shape->cards.count)
-        return;
-    struct grants grants;
-    struct err err;
-    if (hami_record_parse(text, pod->shape->cards, &decoder->arena, &grants, &err))
-        pod->holding = holding_make(&decoder->arena, pod->shape->cards, grants);
-    else
-        pod->record_fault = decoder_complaint(decoder, annotation, "is malformed: %s", err.text);
-}
 
 static void read_lifetime(struct decoder *decoder, const struct value *metadata, struct pod *pod)
 {
@@ -90,7 +74,7 @@ static struct pod *finish_pod(struct decoder *decoder, const struct value *value
     pod->labels = read_labels(decoder, metadata, "labels");
     pod->label_bits = labels_bits(pod->labels);
     const char *shape_fault;
-    pod->shape = shape_decode(decoder->root, value, pod, &shape_fault);
+    pod->shape = shape_decode(decoder, value, pod, &shape_fault);
     decoder_fault(decoder, arena_strdup(&decoder->arena, shape_fault));
 
     pod->scheduler_name = read_text(decoder, spec, "schedulerName", "default-scheduler");
@@ -106,17 +90,17 @@ static struct pod *finish_pod(struct decoder *decoder, const struct value *value
     return as_pod(decoder_finish(decoder, &pod->object));
 }
 
-struct object *pod_decode(const struct value *root)
+struct object *pod_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    struct pod *pod = decoder_begin(&decoder, KIND_POD, sizeof *pod, value_get(root, "metadata"));
-    return &finish_pod(&decoder, root, pod)->object;
+    struct pod *pod = decoder_begin(decoder, KIND_POD, sizeof *pod, value_get(root, "metadata"));
+    return &finish_pod(decoder, root, pod)->object;
 }
 
-struct pod *pod_decode_template(const struct value *root, const struct value *template,
-                                const char *ns, const char *name, const char *uid)
+struct pod *pod_decode_template(const struct dialect *dialect, const struct value *root,
+                                const struct value *template, const char *ns, const char *name,
+                                const char *uid)
 {
-    struct decoder decoder = {.root = root};
+    struct decoder decoder = {root, .dialect = dialect};
     struct pod *pod = decoder_begin(&decoder, KIND_POD, sizeof *pod, NULL);
     pod->object.ns = arena_strdup(&decoder.arena, ns);
     pod->object.name = arena_strdup(&decoder.arena, name);

@@ -1,11 +1,12 @@
 /* Reads a Pod. */
 #pragma once
 
-#include "base/value.h"
+#include "dialect/decoder.h"
 #include "model/pod.h"
 
-struct object *pod_decode(const struct value *root);
+struct object *pod_decode(struct decoder *decoder, const struct value *root);
 
 /* The pod that a controller would make from `template`, which lies somewhere below `root`. */
-struct pod *pod_decode_template(const struct value *root, const struct value *template,
-                                const char *ns, const char *name, const char *uid);
+struct pod *pod_decode_template(const struct dialect *dialect, const struct value *root,
+                                const struct value *template, const char *ns, const char *name,
+                                const char *uid);

@@ -1,8 +1,8 @@
 /* Reads namespaces and disruption budgets. */
 #pragma once
 
-#include "base/value.h"
+#include "dialect/decoder.h"
 #include "model/policy.h"
 
-struct object *namespace_decode(const struct value *root);
-struct object *budget_decode(const struct value *root);
+struct object *namespace_decode(struct decoder *decoder, const struct value *root);
+struct object *budget_decode(struct decoder *decoder, const struct value *root);

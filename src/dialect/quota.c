@@ -1,22 +1,37 @@
 #include "dialect/quota.h"
 
-#include "dialect/decoder.h"
-#include "dialect/vendor.h"
+#define LIMITS_PREFIX "limits."
 
-static int64_t read_limit(struct decoder *decoder, const struct value *hard, const char *key)
+/* Returns UNLIMITED if the quota does not name the resource. */
+static int64_t read_limit(struct decoder *decoder, const struct value *hard, const char *resource,
+                          int64_t factor)
 {
+    if (!resource)
+        return UNLIMITED;
+    char *key = text_printf(LIMITS_PREFIX "%s", resource);
     const struct value *value = value_get(hard, key);
+    free(key);
     struct quantity limit = read_quantity(decoder, value, IN_UNITS);
-    return value ? limit.amount - (limit.rounded && limit.amount) : UNLIMITED;
+    int64_t units = limit.amount - (limit.rounded && limit.amount);
+    return value && units < UNLIMITED / factor ? units * factor : UNLIMITED;
 }
 
-struct object *quota_decode(const struct value *root)
+struct object *quota_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    const struct value *hard = read_object(&decoder, read_object(&decoder, root, "spec"), "hard");
+    const struct value *hard = read_object(decoder, read_object(decoder, root, "spec"), "hard");
     struct quota *quota =
-        decoder_begin(&decoder, KIND_QUOTA, sizeof *quota, read_object(&decoder, root, "metadata"));
-    quota->memory_mib = read_limit(&decoder, hard, nvidia.memory_quota);
-    quota->cores = read_limit(&decoder, hard, nvidia.cores_quota);
-    return decoder_finish(&decoder, &quota->object);
+        decoder_begin(decoder, KIND_QUOTA, sizeof *quota, read_object(decoder, root, "metadata"));
+    VEC(struct quota_limits) all = {0};
+    for (size_t i = 0; i < decoder->dialect->vendors.count; i++) {
+        const struct vendor *vendor = decoder->dialect->vendors.items[i];
+        struct quota_limits limits = {.family = &vendor->family};
+        limits.memory_mib = read_limit(decoder, hard, vendor->memory, vendor->memory_factor);
+        limits.cores = read_limit(decoder, hard, vendor->cores, 1);
+        if (limits.memory_mib != UNLIMITED || limits.cores != UNLIMITED)
+            VEC_PUSH(&all, limits);
+    }
+    quota->limits = ARENA_COPY(&decoder->arena, &all);
+    quota->limit_count = all.count;
+    VEC_FREE(&all);
+    return decoder_finish(decoder, &quota->object);
 }

@@ -1,7 +1,7 @@
 /* Reads a ResourceQuota's limits on cards. The API server enforces all its other limits. */
 #pragma once
 
-#include "base/value.h"
+#include "dialect/decoder.h"
 #include "model/quota.h"
 
-struct object *quota_decode(const struct value *root);
+struct object *quota_decode(struct decoder *decoder, const struct value *root);

@@ -9,7 +9,6 @@
 #include "base/map.h"
 #include "base/number.h"
 #include "base/vec.h"
-#include "dialect/vendor.h"
 
 struct total {
     const char *name; /* Borrowed from the document. */
@@ -139,7 +138,7 @@ static struct resources collect(struct totals *totals)
     VEC_SORT(&totals->all, compare_names);
     for (size_t i = 0; i < totals->all.count; i++) {
         const struct total *total = totals->all.items[i];
-        if (!total->most || vendor_describes_slice(&nvidia, total->name))
+        if (!total->most || dialect_describes_slice(decoder->dialect, total->name))
             continue;
         requests.items[requests.count++] =
             (struct resource){arena_strdup(&decoder->arena, total->name), total->most};

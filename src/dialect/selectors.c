@@ -99,12 +99,7 @@ const struct node_selector *read_node_selector(struct decoder *decoder, const st
 
 int64_t read_weight(struct decoder *decoder, const struct value *preference)
 {
-    int64_t weight = read_int(decoder, preference, "weight", 0);
-    if (weight >= 0 && weight <= WEIGHT_MAX)
-        return weight;
-    decoder_fault(decoder, decoder_complaint(decoder, value_get(preference, "weight"),
-                                             "is not from 1 to %d", WEIGHT_MAX));
-    return 0;
+    return read_int_between(decoder, preference, "weight", 0, WEIGHT_MAX);
 }
 
 struct node_preferences read_node_preferences(struct decoder *decoder, const struct value *parent,

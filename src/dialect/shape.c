@@ -1,9 +1,8 @@
 #include "dialect/shape.h"
 
 #include "base/vec.h"
+#include "dialect/card_requests.h"
 #include "dialect/disks.h"
-#include "dialect/hami_request.h"
-#include "dialect/hami_wishes.h"
 #include "dialect/peers.h"
 #include "dialect/requests.h"
 #include "dialect/selectors.h"
@@ -51,22 +50,22 @@ static void read_host_ports(struct decoder *decoder, const struct value *spec,
 }
 
 /* A pod with a constraint that cannot be evaluated waits, rather than be misplaced. */
-static void refuse_resource_claims(struct decoder *decoder, const struct value *spec,
-                                   struct shape *shape)
+static void refer_resource_claims(struct decoder *decoder, const struct value *spec,
+                                  struct shape *shape)
 {
     const struct value *claims = read_array(decoder, spec, "resourceClaims");
     if (value_count(claims))
-        shape_refuse(shape, WAIT_UNSUPPORTED,
-                     decoder_complaint(decoder, claims,
-                                       "allot does not allocate DRA claims; give the pod to "
-                                       "kube-scheduler, with allot in extender mode if it also "
-                                       "needs GPU slices"));
+        shape->referral =
+            decoder_complaint(decoder, claims,
+                              "allot does not allocate DRA claims; give the pod to "
+                              "kube-scheduler, with allot in extender mode if it also "
+                              "needs GPU slices");
 }
 
-struct shape *shape_decode(const struct value *root, const struct value *value,
+struct shape *shape_decode(const struct decoder *outer, const struct value *value,
                            const struct pod *pod, const char **fault)
 {
-    struct decoder decoder = {.root = root};
+    struct decoder decoder = {outer->root, .dialect = outer->dialect};
     struct shape *shape = arena_alloc(&decoder.arena, 1, sizeof *shape);
     const struct value *spec = read_object(&decoder, value, "spec");
     const struct value *status = value_get(value, "status");
@@ -78,13 +77,12 @@ struct shape *shape_decode(const struct value *root, const struct value *value,
                       decoder_complaint(&decoder, spec ? spec : value, "has no containers"));
     shape->container_count = containers.count;
     shape->requests = read_pod_requests(&decoder, containers, spec, status);
-    hami_read_requests(&decoder, &nvidia, containers, shape);
-    hami_read_wishes(&decoder, &nvidia, annotations, shape);
+    read_card_requests(&decoder, containers, annotations, shape);
     read_node_rules(&decoder, spec, shape);
     read_host_ports(&decoder, spec, containers, shape);
     read_inline_disks(&decoder, spec, shape);
     read_peer_rules(&decoder, spec, pod, shape);
-    refuse_resource_claims(&decoder, spec, shape);
+    refer_resource_claims(&decoder, spec, shape);
     free(containers.items);
 
     *fault = decoder.fault;

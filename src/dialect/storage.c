@@ -72,10 +72,9 @@ static struct claim *read_claim(struct decoder *decoder, const struct value *val
     return claim;
 }
 
-struct object *claim_decode(const struct value *root)
+struct object *claim_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    return decoder_finish(&decoder, &read_claim(&decoder, root)->object);
+    return decoder_finish(decoder, &read_claim(decoder, root)->object);
 }
 
 struct claim *claim_decode_template(const struct value *root, const struct value *template,
@@ -123,25 +122,24 @@ static struct claim_ref read_claim_ref(struct decoder *decoder, const struct val
     return (struct claim_ref){key, read_text(decoder, ref, "uid", "")};
 }
 
-struct object *volume_decode(const struct value *root)
+struct object *volume_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    struct parts parts = read_parts(&decoder, root);
-    struct volume *volume = decoder_begin(&decoder, KIND_VOLUME, sizeof *volume, parts.metadata);
-    decoder_note(&decoder, volume->object.version); /* A promise lasts for one version. */
-    volume->terms = read_terms(&decoder, parts, read_object(&decoder, parts.spec, "capacity"));
+    struct parts parts = read_parts(decoder, root);
+    struct volume *volume = decoder_begin(decoder, KIND_VOLUME, sizeof *volume, parts.metadata);
+    decoder_note(decoder, volume->object.version); /* A promise lasts for one version. */
+    volume->terms = read_terms(decoder, parts, read_object(decoder, parts.spec, "capacity"));
     volume->object.group = volume->terms.class_name;
-    volume->labels = read_labels(&decoder, parts.metadata, "labels");
-    volume->zones = zones_of(&decoder.arena, volume->labels);
+    volume->labels = read_labels(decoder, parts.metadata, "labels");
+    volume->zones = zones_of(&decoder->arena, volume->labels);
     volume->node_affinity =
-        read_node_selector(&decoder, read_object(&decoder, parts.spec, "nodeAffinity"), "required");
-    volume->attachable = read_attachable(&decoder, parts.spec);
-    volume->claim = read_claim_ref(&decoder, parts.spec);
+        read_node_selector(decoder, read_object(decoder, parts.spec, "nodeAffinity"), "required");
+    volume->attachable = read_attachable(decoder, parts.spec);
+    volume->claim = read_claim_ref(decoder, parts.spec);
     /* A manifest has no phase yet, and would soon have this one. */
     volume->available =
-        text_equal(read_text(&decoder, parts.status, "phase", "Available"), "Available");
+        text_equal(read_text(decoder, parts.status, "phase", "Available"), "Available");
     volume->terminating = value_get(parts.metadata, "deletionTimestamp") != NULL;
-    return decoder_finish(&decoder, &volume->object);
+    return decoder_finish(decoder, &volume->object);
 }
 
 static const struct node_selector *read_topologies(struct decoder *decoder,
@@ -165,76 +163,70 @@ static const struct node_selector *read_topologies(struct decoder *decoder,
     return selector;
 }
 
-struct object *storage_class_decode(const struct value *root)
+struct object *storage_class_decode(struct decoder *decoder, const struct value *root)
 {
     static const char *const modes[] = {"", "Immediate", "WaitForFirstConsumer"};
-    struct decoder decoder = {.root = root};
-    struct parts parts = read_parts(&decoder, root);
+    struct parts parts = read_parts(decoder, root);
     struct storage_class *class =
-        decoder_begin(&decoder, KIND_STORAGE_CLASS, sizeof *class, parts.metadata);
-    const char *provisioner = read_text(&decoder, root, "provisioner", NULL);
+        decoder_begin(decoder, KIND_STORAGE_CLASS, sizeof *class, parts.metadata);
+    const char *provisioner = read_text(decoder, root, "provisioner", NULL);
     class->provisioner = text_equal(provisioner, NO_PROVISIONER) ? NULL : provisioner;
     class->attachable = provisioner_attachable(provisioner);
-    class->topology = read_topologies(&decoder, root);
-    int mode = read_choice(&decoder, root, "volumeBindingMode", modes, COUNT_OF(modes));
+    class->topology = read_topologies(decoder, root);
+    int mode = read_choice(decoder, root, "volumeBindingMode", modes, COUNT_OF(modes));
     class->waits_for_pod = text_equal(modes[mode], "WaitForFirstConsumer");
     class->is_default =
-        text_equal(read_text(&decoder, parts.annotations, DEFAULT_CLASS_ANNOTATION, NULL), "true");
-    return decoder_finish(&decoder, &class->object);
+        text_equal(read_text(decoder, parts.annotations, DEFAULT_CLASS_ANNOTATION, NULL), "true");
+    return decoder_finish(decoder, &class->object);
 }
 
-struct object *csi_node_decode(const struct value *root)
+struct object *csi_node_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    struct parts parts = read_parts(&decoder, root);
-    struct csi_node *node = decoder_begin(&decoder, KIND_CSI_NODE, sizeof *node, parts.metadata);
-    const struct value *drivers = read_array(&decoder, parts.spec, "drivers");
-    node->limits = arena_alloc(&decoder.arena, value_count(drivers), sizeof *node->limits);
+    struct parts parts = read_parts(decoder, root);
+    struct csi_node *node = decoder_begin(decoder, KIND_CSI_NODE, sizeof *node, parts.metadata);
+    const struct value *drivers = read_array(decoder, parts.spec, "drivers");
+    node->limits = arena_alloc(&decoder->arena, value_count(drivers), sizeof *node->limits);
     VALUE_FOR_EACH (driver, drivers) {
-        const char *name = read_text(&decoder, driver, "name", "");
-        int64_t count =
-            read_int(&decoder, read_object(&decoder, driver, "allocatable"), "count", -1);
+        const char *name = read_text(decoder, driver, "name", "");
+        int64_t count = read_int(decoder, read_object(decoder, driver, "allocatable"), "count", -1);
         if (count >= 0)
             node->limits[node->limit_count++] = (struct attach_limit){name, count};
     }
     node->migrated_plugins = text_split_list(
-        &decoder.arena, read_text(&decoder, parts.annotations, MIGRATED_ANNOTATION, NULL));
-    return decoder_finish(&decoder, &node->object);
+        &decoder->arena, read_text(decoder, parts.annotations, MIGRATED_ANNOTATION, NULL));
+    return decoder_finish(decoder, &node->object);
 }
 
-struct object *csi_driver_decode(const struct value *root)
+struct object *csi_driver_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    struct parts parts = read_parts(&decoder, root);
+    struct parts parts = read_parts(decoder, root);
     struct csi_driver *driver =
-        decoder_begin(&decoder, KIND_CSI_DRIVER, sizeof *driver, parts.metadata);
-    driver->reports_capacity = read_bool(&decoder, parts.spec, "storageCapacity");
-    return decoder_finish(&decoder, &driver->object);
+        decoder_begin(decoder, KIND_CSI_DRIVER, sizeof *driver, parts.metadata);
+    driver->reports_capacity = read_bool(decoder, parts.spec, "storageCapacity");
+    return decoder_finish(decoder, &driver->object);
 }
 
-struct object *capacity_decode(const struct value *root)
+struct object *capacity_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    struct storage_capacity *capacity = decoder_begin(&decoder, KIND_CAPACITY, sizeof *capacity,
-                                                      read_object(&decoder, root, "metadata"));
-    capacity->object.group = read_text(&decoder, root, "storageClassName", "");
-    capacity->nodes = read_label_selector(&decoder, root, "nodeTopology");
+    struct storage_capacity *capacity = decoder_begin(decoder, KIND_CAPACITY, sizeof *capacity,
+                                                      read_object(decoder, root, "metadata"));
+    capacity->object.group = read_text(decoder, root, "storageClassName", "");
+    capacity->nodes = read_label_selector(decoder, root, "nodeTopology");
     const struct value *largest = value_get(root, "maximumVolumeSize");
     if (!largest)
         largest = value_get(root, "capacity");
-    capacity->largest_bytes = largest ? read_quantity(&decoder, largest, IN_UNITS).amount : -1;
-    return decoder_finish(&decoder, &capacity->object);
+    capacity->largest_bytes = largest ? read_quantity(decoder, largest, IN_UNITS).amount : -1;
+    return decoder_finish(decoder, &capacity->object);
 }
 
-struct object *attachment_decode(const struct value *root)
+struct object *attachment_decode(struct decoder *decoder, const struct value *root)
 {
-    struct decoder decoder = {.root = root};
-    struct parts parts = read_parts(&decoder, root);
+    struct parts parts = read_parts(decoder, root);
     struct attachment *attachment =
-        decoder_begin(&decoder, KIND_ATTACHMENT, sizeof *attachment, parts.metadata);
-    attachment->object.group = read_text(&decoder, parts.spec, "nodeName", "");
-    attachment->driver = read_text(&decoder, parts.spec, "attacher", "");
-    attachment->volume_name = read_text(&decoder, read_object(&decoder, parts.spec, "source"),
+        decoder_begin(decoder, KIND_ATTACHMENT, sizeof *attachment, parts.metadata);
+    attachment->object.group = read_text(decoder, parts.spec, "nodeName", "");
+    attachment->driver = read_text(decoder, parts.spec, "attacher", "");
+    attachment->volume_name = read_text(decoder, read_object(decoder, parts.spec, "source"),
                                         "persistentVolumeName", NULL);
-    return decoder_finish(&decoder, &attachment->object);
+    return decoder_finish(decoder, &attachment->object);
 }

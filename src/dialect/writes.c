@@ -1,18 +1,14 @@
 #include "dialect/writes.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/number.h"
 #include "base/timestamp.h"
-#include "dialect/hami_record.h"
 #include "dialect/kinds.h"
+#include "dialect/records.h"
 #include "dialect/storage.h"
-
-/* Tells a node's agent that the record was made for this pod, and not copied to it. */
-#define GRANTEE_ANNOTATION "allot.dev/granted-to"
 
 /* Lets the volume controller undo the choice, should the claim bind to another volume. */
 #define BOUND_BY_CONTROLLER_ANNOTATION "pv.kubernetes.io/bound-by-controller"
@@ -31,38 +27,13 @@ static json_t *reference_to(const struct object *object)
                      "name", json_printable(object->name), "uid", json_printable(object->uid));
 }
 
-static json_t *record_annotations(const struct pod *pod, int64_t unix_ms)
-{
-    /* A record copied from another pod's manifest must not be mistaken for this one's. */
-    if (!pod->holding.grants.count)
-        return pod->has_record
-                   ? json_pack("{s:s, s:s}", nvidia.record, "", nvidia.record_for_plugin, "")
-                   : NULL;
-
-    struct buf record = {0};
-    hami_record_format(&nvidia, pod->shape, pod->holding.grants, &record);
-    char seconds[sizeof "-9223372036854775808"];
-    snprintf(seconds, sizeof seconds, "%" PRId64, unix_ms / SECOND_MS);
-    const char *const pairs[][2] = {
-        {nvidia.record, record.bytes},          {nvidia.record_for_plugin, record.bytes},
-        {"hami.io/vgpu-node", pod->node->name}, {"hami.io/vgpu-time", seconds},
-        {"hami.io/bind-phase", "allocating"},   {"hami.io/bind-time", seconds},
-        {GRANTEE_ANNOTATION, pod->object.uid},
-    };
-    json_t *annotations = json_object();
-    for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        json_object_set_new(annotations, pairs[i][0], json_printable(pairs[i][1]));
-    buf_free(&record);
-    return annotations;
-}
-
-char *write_binding(const struct pod *pod, int64_t unix_ms)
+char *write_binding(const struct pod *pod, int64_t unix_ns)
 {
     const struct object *object = &pod->object;
     json_t *metadata =
         json_pack("{s:o, s:o, s:o, s:o*}", "name", json_printable(object->name), "uid",
                   json_printable(object->uid), "resourceVersion", json_printable(object->version),
-                  "annotations", record_annotations(pod, unix_ms));
+                  "annotations", record_annotations(pod, unix_ns));
     json_t *target =
         json_pack("{s:s, s:o}", "kind", "Node", "name", json_printable(pod->node->name));
     return json_to_text_new(json_pack("{s:s, s:s, s:o, s:o}", "apiVersion", "v1", "kind", "Binding",
@@ -125,10 +96,21 @@ char *write_selected_node(const struct claim *claim, const char *node_name)
     return json_to_text_new(json_pack("{s:o}", "metadata", metadata));
 }
 
-char *write_fence(const char *uid, const char *token)
+static char *write_metadata(const char *uid, const char *map, const char *key, const char *value)
 {
-    return json_to_text_new(json_pack("{s:{s:o, s:{s:o}}}", "metadata", "uid", json_printable(uid),
-                                      "annotations", FENCE_ANNOTATION, json_printable(token)));
+    return json_to_text_new(json_pack("{s:{s:o*, s:{s:o}}}", "metadata", "uid",
+                                      uid ? json_printable(uid) : NULL, map, key,
+                                      json_printable(value)));
+}
+
+char *write_annotation(const char *uid, const char *key, const char *value)
+{
+    return write_metadata(uid, "annotations", key, value);
+}
+
+char *write_label(const char *uid, const char *key, const char *value)
+{
+    return write_metadata(uid, "labels", key, value);
 }
 
 const char *event_namespace(const struct object *about)

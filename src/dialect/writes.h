@@ -5,6 +5,7 @@
 #include "model/storage.h"
 
 #define FENCE_ANNOTATION "allot.dev/fence"
+#define RETRY_ANNOTATION "allot.dev/retry"
 
 struct event {
     const struct object *about;
@@ -14,7 +15,7 @@ struct event {
 };
 
 /* Places a reserved pod on its node and cards, if it is still at the version that was judged. */
-char *write_binding(const struct pod *pod, int64_t unix_ms);
+char *write_binding(const struct pod *pod, int64_t unix_ns);
 
 /* A strategic merge patch of the status, for this version of the pod only. It also names the node
  * on which the pod holds room, or takes such a name away. */
@@ -29,8 +30,9 @@ char *write_deletion(const struct pod *victim);
 char *write_claim_ref(const struct volume *volume, const struct claim *claim);
 char *write_selected_node(const struct claim *claim, const char *node_name);
 
-/* A merge patch that gives any version of the pod a new one. */
-char *write_fence(const char *uid, const char *token);
+/* Merge patches for any version of the object with this UID, or with NULL of any object. */
+char *write_annotation(const char *uid, const char *key, const char *value);
+char *write_label(const char *uid, const char *key, const char *value);
 
 /* Named after its content, so that a second copy is refused. `occasion` tells repeats apart. */
 char *write_event(const struct event *event, const char *occasion, int64_t unix_ms);

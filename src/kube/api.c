@@ -56,6 +56,11 @@ bool api_failure_is_passing(const struct http_response *response)
            status == STATUS_TOO_MANY || status >= STATUS_SERVER_ERROR;
 }
 
+bool api_object_moved_on(const struct http_response *response)
+{
+    return response->status == STATUS_CONFLICT || response->status == STATUS_NOT_FOUND;
+}
+
 int64_t api_backoff_ms(struct platform *platform, int failures,
                        const struct http_response *response)
 {

@@ -3,11 +3,15 @@
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "base/number.h"
 #include "kube/platform.h"
 
 #define CONTENT_JSON "application/json"
 #define CONTENT_MERGE_PATCH "application/merge-patch+json"
 #define CONTENT_STRATEGIC_PATCH "application/strategic-merge-patch+json"
+
+/* The API server gives up on any request after a minute. */
+#define API_REQUEST_MOST_MS (MINUTE_MS + 5 * SECOND_MS)
 
 struct api_target {
     const char *api_version, *resource;
@@ -21,6 +25,9 @@ struct err api_failure(const struct http_response *response);
 
 /* Whether the same request might well succeed later. */
 bool api_failure_is_passing(const struct http_response *response);
+
+/* Whether the object has changed or gone since the version that a write named. */
+bool api_object_moved_on(const struct http_response *response);
 
 /* Doubles with `failures`, with jitter, and honours Retry-After. `response` may be NULL. */
 int64_t api_backoff_ms(struct platform *platform, int failures,

@@ -26,7 +26,12 @@ bool lease_is_held(const struct lease *lease)
 
 static bool names_us(const struct lease *lease)
 {
-    return lease->sighting.exists && text_equal(lease->sighting.holder, lease->options.identity);
+    const char *holder = lease->sighting.holder;
+    const char *identity = lease->options.identity;
+    if (!lease->sighting.exists || !holder || !text_starts_with(holder, identity))
+        return false;
+    char next = holder[strlen(identity)];
+    return !next || (lease->options.follows && next == '_');
 }
 
 static int64_t read_int(const struct value *spec, const char *key)
@@ -44,6 +49,20 @@ static bool is_older(const char *version, const char *known)
            number < known_number;
 }
 
+/* The holder is on this host, so its clock is ours. It stops when we do, for the same reasons. */
+static void follow_holder(struct lease *lease, const struct value *spec)
+{
+    int64_t unix_ms = lease->platform->unix_ms(lease->platform);
+    int64_t renewed_ms = unix_ms;
+    const char *renewed = value_get_text(spec, "renewTime");
+    if (renewed)
+        timestamp_parse(renewed, &renewed_ms);
+    const struct sighting *sighting = &lease->sighting;
+    lease->term += !lease_is_held(lease);
+    lease->held_until_ms =
+        sighting->seen_ms - max64(0, unix_ms - renewed_ms) + WRITE_WINDOW(sighting->duration_ms);
+}
+
 static void take_sighting(struct lease *lease, const struct value *object)
 {
     struct sighting *sighting = &lease->sighting;
@@ -53,11 +72,7 @@ static void take_sighting(struct lease *lease, const struct value *object)
     if (!version || text_equal(version, sighting->version))
         return;
     const char *holder = text_or(value_get_text(spec, "holderIdentity"), NULL);
-    if (holder && !text_equal(holder, sighting->holder) &&
-        !text_equal(holder, lease->options.identity))
-        log_info("standing by: %s holds Lease %s/%s", holder, lease->options.ns,
-                 lease->options.name);
-
+    bool changed_hands = holder && !text_equal(holder, sighting->holder);
     sighting->exists = true;
     mem_replace(&sighting->version, version);
     mem_replace(&sighting->holder, holder);
@@ -69,6 +84,11 @@ static void take_sighting(struct lease *lease, const struct value *object)
     sighting->seen_ms = platform_now_ms(lease->platform);
     if (!names_us(lease))
         lease->held_until_ms = 0;
+    else if (lease->options.follows && !lease->leaving)
+        follow_holder(lease, spec);
+    if (changed_hands && !names_us(lease))
+        log_info("standing by: %s holds Lease %s/%s", holder, lease->options.ns,
+                 lease->options.name);
 }
 
 static void on_put(void *context, const struct value *object)
@@ -120,7 +140,7 @@ void lease_init(struct lease *lease, struct platform *platform, const struct lea
         lease->field_selector,
         LANE_LEASE,
         watch_timeout_s,
-        {on_begin_list, on_end_list, on_put, on_remove, lease},
+        .sink = {on_begin_list, on_end_list, on_put, on_remove, lease},
     };
     watch_init(&lease->watch, platform, &watching);
 }
@@ -235,7 +255,7 @@ static int64_t plan(const struct lease *lease, enum lease_write *purpose)
 {
     const struct sighting *sighting = &lease->sighting;
     *purpose = lease->leaving ? LEASE_RELEASE : lease_is_held(lease) ? LEASE_RENEW : LEASE_ACQUIRE;
-    if (lease->call)
+    if (lease->call || lease->options.follows)
         return NEVER;
     if (*purpose == LEASE_RELEASE)
         return names_us(lease) ? lease->next_call_ms : NEVER;
@@ -269,5 +289,5 @@ void lease_leave(struct lease *lease, bool settled)
 
 bool lease_has_left(const struct lease *lease)
 {
-    return lease->leaving && !lease->call && !names_us(lease);
+    return lease->leaving && !lease->call && (lease->options.follows || !names_us(lease));
 }

@@ -13,6 +13,8 @@
 struct lease_options {
     const char *ns, *name, *identity;
     int64_t duration_ms;
+    /* Never write. Lead while the holder is a process on the host that `identity` names. */
+    bool follows;
 };
 
 /* The Lease object as last seen. */

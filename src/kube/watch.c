@@ -12,7 +12,7 @@
 #define OBJECT_BYTES_MAX ((size_t)64 << 20) /* etcd takes 1.5 MiB, which escapes can multiply. */
 #define LIST_ITEM_DEPTH 2
 #define SILENCE_GRACE_MS (5 * SECOND_MS)
-#define LIST_SILENCE_MOST_MS (MINUTE_MS + SILENCE_GRACE_MS) /* The server's own limit is 60 s. */
+#define DENIED_RETRY_MS MINUTE_MS
 #define HEALTHY_WATCH_MS SECOND_MS /* One that ends sooner is not started again at once. */
 
 void watch_init(struct watch *watch, struct platform *platform, const struct watch_options *options)
@@ -113,6 +113,7 @@ static void finish_page(struct watch *watch)
     if (watch->next_page)
         return;
     watch->loaded = true;
+    watch->denied = false;
     watch->lists++;
     watch->options.sink.end_list(watch->options.sink.context);
 }
@@ -122,6 +123,17 @@ static void back_off(struct watch *watch, const struct http_response *response)
     watch->failures += watch->failures < INT32_MAX;
     watch->retry_ms = platform_now_ms(watch->platform) +
                       api_backoff_ms(watch->platform, watch->failures, response);
+}
+
+static void do_without(struct watch *watch, const struct http_response *response)
+{
+    if (!watch->denied)
+        log_info("doing without %s: %s", watch->options.target.resource,
+                 api_failure(response).text);
+    watch->denied = true;
+    watch->retry_ms = platform_now_ms(watch->platform) + DENIED_RETRY_MS;
+    mem_replace(&watch->next_page, NULL);
+    watch->options.sink.end_list(watch->options.sink.context);
 }
 
 static void on_done(void *context, const struct http_response *response)
@@ -138,6 +150,8 @@ static void on_done(void *context, const struct http_response *response)
         log_info("the version of %s has expired; listing them again", resource);
         watch_relist(watch);
         back_off(watch, response);
+    } else if (!was_watch && watch->options.optional && response->status == STATUS_FORBIDDEN) {
+        do_without(watch, response);
     } else if (watch->stream_failed || !status_is_success(response->status)) {
         log_warn("cannot %s %s: %s", was_watch ? "watch" : "list", resource,
                  watch->stream_failed ? watch->stream_error.text : api_failure(response).text);
@@ -180,7 +194,7 @@ static int64_t prepare_page(struct watch *watch, struct buf *path)
     watch->splitter = (struct splitter){LIST_ITEM_DEPTH, .bytes_max = OBJECT_BYTES_MAX};
     /* A server that is merely slow gets longer each time. */
     int64_t first_ms = watch->options.timeout_s * SECOND_MS + SILENCE_GRACE_MS;
-    return doubling_delay(first_ms, LIST_SILENCE_MOST_MS, watch->failures);
+    return doubling_delay(first_ms, API_REQUEST_MOST_MS, watch->failures);
 }
 
 static void call(struct watch *watch, int64_t now_ms)

@@ -26,12 +26,14 @@ struct watch_options {
     enum lane lane;
     int64_t timeout_s; /* The server ends each watch by then, so a longer silence is a fault. */
     struct watch_sink sink;
+    bool optional; /* A list that is forbidden counts as empty, and is tried now and then. */
 };
 
 struct watch {
     struct platform *platform;
     struct watch_options options;
     bool loaded;     /* The last list that began has ended. */
+    bool denied;     /* It is optional, and no list has ended since one was refused. */
     uint64_t lists;  /* How many have ended. */
     char *version;   /* To watch from. */
     char *next_page; /* The continue token, or NULL. */

@@ -1,6 +1,7 @@
 #include "model/card.h"
 
 #include "base/number.h"
+#include "base/quantity.h"
 
 struct share peak_add(struct peak *peak, enum container_role role, struct share container)
 {
@@ -13,13 +14,20 @@ struct share peak_add(struct peak *peak, enum container_role role, struct share 
     return running;
 }
 
+/* Never 0, which a limiter would read as no limit. */
+static int64_t percent_of(int64_t whole, int64_t percent)
+{
+    return max64(1, whole * percent / WHOLE_PERCENT);
+}
+
 struct share card_request_share(const struct card_request *request, const struct card *card)
 {
-    int64_t memory_mib = request->memory_mib;
-    /* Never 0, which a limiter would read as no limit. */
-    if (!memory_mib)
-        memory_mib = max64(1, card->capacity.memory_mib * request->memory_percent / WHOLE_PERCENT);
-    return (struct share){.slots = 1, .memory_mib = memory_mib, .cores = request->cores};
+    struct share share = {.slots = 1, .memory_mib = request->memory_mib, .cores = request->cores};
+    if (request->memory_percent)
+        share.memory_mib = percent_of(card->capacity.memory_mib, request->memory_percent);
+    if (request->cores && card->family->cores_in_units)
+        share.cores = percent_of(card->capacity.cores, request->cores);
+    return share;
 }
 
 bool card_request_is_whole(const struct card_request *request)
@@ -28,12 +36,28 @@ bool card_request_is_whole(const struct card_request *request)
            request->cores == WHOLE_PERCENT;
 }
 
+int64_t card_bytes(const struct card *card, int64_t amount)
+{
+    return min64(card_mib(card, amount), INT64_MAX / MIB) * MIB;
+}
+
+static const struct partition *partition_copy(const struct partition *partition,
+                                              struct arena *arena)
+{
+    if (!partition)
+        return NULL;
+    struct partition *copy = arena_copy(arena, partition, 1, sizeof *copy);
+    copy->name = arena_strdup(arena, partition->name);
+    return copy;
+}
+
 struct grants grants_copy(struct grants grants, struct arena *arena)
 {
     struct grants copy = {arena_alloc(arena, grants.count, sizeof *copy.items), grants.count};
     for (size_t i = 0; i < grants.count; i++) {
         copy.items[i] = grants.items[i];
         copy.items[i].card_id = arena_strdup(arena, grants.items[i].card_id);
+        copy.items[i].partition = partition_copy(grants.items[i].partition, arena);
     }
     return copy;
 }

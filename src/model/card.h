@@ -3,10 +3,14 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "model/family.h"
 
 #define NODE_CARDS_MAX 64        /* So that a set of a node's cards is one word. */
 #define POD_CARD_REQUESTS_MAX 64 /* Likewise for a pod's containers that ask for cards. */
 #define POD_GRANTS_MAX 512
+#define POD_PARTITIONS_MAX 64
+#define CARD_PARTITIONS_MAX 255
+#define CARD_SLICES_MAX 64
 #define WHOLE_PERCENT 100
 
 /* Each field of a card or a grant is below 2^31, so sums of them cannot overflow. */
@@ -14,18 +18,36 @@
 
 /* A card's capacity, or a part of it. */
 struct share {
-    int64_t slots; /* Containers at once. */
-    int64_t memory_mib;
-    int64_t cores; /* Percent of one card's compute. */
+    int64_t slots;      /* Containers at once. */
+    int64_t memory_mib; /* Or the family's own unit. */
+    int64_t cores;      /* Percent of one card's compute, or the family's units. */
+};
+
+/*
+ * A piece of a card that its hardware can set apart: a run of slices in one of the card's layouts.
+ * Two can exist together if they are of one layout and do not overlap.
+ */
+struct partition {
+    const char *name;
+    int64_t memory_mib, cores;
+    int64_t layout, start, size;
+};
+
+struct partitions {
+    struct partition *items; /* Of equal ones, the earlier is preferred. */
+    size_t count;
 };
 
 struct card {
+    const struct family *family;
     const char *id, *type;
     const char *mode; /* How the node shares it, in the words of the node's plugin. */
     int64_t index, numa;
     struct share capacity;
+    int64_t unit_mib; /* How large a unit of its memory is, for people and metrics. */
     bool healthy, cordoned;
-    bool partitioned; /* Shared by hardware partitions, which allot does not place. */
+    bool partitioned; /* It is shared only as these: */
+    struct partitions partitions;
 };
 
 enum container_role {
@@ -41,8 +63,9 @@ struct card_request {
     bool listed_as_init;    /* True of a sidecar too. */
     int64_t count;          /* Of distinct cards. */
     int64_t memory_mib;     /* On each card; 0 if the percentage applies. */
-    int64_t memory_percent; /* Of each card. */
-    int64_t cores;          /* On each card; 100 wants it alone. */
+    int64_t memory_percent; /* Of each card. With this 0 too, it takes only a slot. */
+    int64_t cores;          /* Percent of each card; 100 wants it alone. */
+    bool plain;             /* Whole cards of any kind would do, so it needs no inventory. */
 };
 
 struct card_requests {
@@ -55,6 +78,7 @@ struct grant {
     size_t request; /* Index into the pod's card requests. */
     const char *card_id;
     int64_t memory_mib, cores;
+    const struct partition *partition; /* Or NULL. */
 };
 
 struct grants {
@@ -101,8 +125,16 @@ struct share peak_add(struct peak *peak, enum container_role role, struct share 
 /* What the request takes of this card. */
 struct share card_request_share(const struct card_request *request, const struct card *card);
 
-/* Whether it asks for all of each card, and so needs no inventory. */
+/* Whether it asks for all of each card. */
 bool card_request_is_whole(const struct card_request *request);
+
+/* An amount of the card's memory in true MiB. */
+static inline int64_t card_mib(const struct card *card, int64_t amount)
+{
+    return amount * card->unit_mib;
+}
+
+int64_t card_bytes(const struct card *card, int64_t amount);
 
 struct grants grants_copy(struct grants grants, struct arena *arena);
 

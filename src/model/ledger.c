@@ -22,6 +22,12 @@ static struct node *open_node(struct ledger *ledger, const char *name)
     return node;
 }
 
+void ledger_set_stalled(struct ledger *ledger, struct node *node, bool stalled)
+{
+    ledger->stalled_nodes = ledger->stalled_nodes - node->stalled + stalled;
+    node->stalled = stalled;
+}
+
 /* A spare node stays in the list of changes, so that cached verdicts on its slot are dropped. */
 static void node_changed(struct ledger *ledger, struct node *node)
 {
@@ -29,6 +35,7 @@ static void node_changed(struct ledger *ledger, struct node *node)
     list_append(&ledger->nodes_by_change, &node->by_change);
     if (!node->spec && !node->pods.count) {
         map_remove(&ledger->nodes_by_name, node->name);
+        ledger_set_stalled(ledger, node, false);
         VEC_PUSH(&ledger->spare_nodes, node);
     }
 }
@@ -59,6 +66,8 @@ static void book(struct ledger *ledger, struct pod *pod, struct node *node)
     CHECK(!pod->node);
     pod->node = node;
     ledger->lowest_priority = min64(ledger->lowest_priority, pod->priority);
+    if (!pod->node_name)
+        list_append(pod->tentative ? &ledger->held : &ledger->reserved, &pod->among_unbound);
     node_book(node, pod);
     quota_book(&ledger->quotas, pod);
     index_uses(ledger, pod);
@@ -69,6 +78,7 @@ static void unbook(struct ledger *ledger, struct pod *pod)
 {
     if (!pod->node)
         return;
+    list_remove(&pod->among_unbound);
     node_unbook(pod->node, pod);
     quota_unbook(&ledger->quotas, pod);
     unindex_uses(ledger, pod);
@@ -76,10 +86,35 @@ static void unbook(struct ledger *ledger, struct pod *pod)
     pod->node = NULL;
 }
 
+static void apply_bans(const struct ledger *ledger, struct node *node)
+{
+    node->barred = 0;
+    node->ban_fault = NULL;
+    LIST_FOR_EACH (link, ledger_group(ledger, KIND_CARD_BAN, node->name)) {
+        const struct card_ban *ban = grouped_object(link);
+        node->ban_fault = ban->object.fault;
+        for (size_t i = 0; node->spec && i < ban->ids.count; i++) {
+            size_t card = node_find_card(node->spec, ban->family, ban->ids.items[i]);
+            if (card < node->spec->card_count)
+                node->barred |= UINT64_C(1) << card;
+        }
+    }
+}
+
+static void ban_changed(struct ledger *ledger, const struct object *ban)
+{
+    struct node *node = ban->group ? map_get(&ledger->nodes_by_name, ban->group) : NULL;
+    if (!node)
+        return;
+    apply_bans(ledger, node);
+    node_changed(ledger, node);
+}
+
 static void set_node_spec(struct ledger *ledger, const char *name, const struct node_spec *spec)
 {
     struct node *node = open_node(ledger, name);
     node_set_spec(node, spec);
+    apply_bans(ledger, node);
     node_changed(ledger, node);
 }
 
@@ -92,6 +127,8 @@ static void enter(struct ledger *ledger, struct object *object)
         ledger->changed[object->kind] = ++ledger->clock;
     if (object->kind == KIND_NODE)
         set_node_spec(ledger, object->name, (struct node_spec *)object);
+    else if (object->kind == KIND_CARD_BAN)
+        ban_changed(ledger, object);
     else if (object->kind == KIND_QUOTA)
         quota_add(&ledger->quotas, (struct quota *)object);
     else if (object->kind == KIND_POD && as_pod(object)->node_name)
@@ -107,6 +144,8 @@ static void leave(struct ledger *ledger, struct object *object)
         ledger->changed[object->kind] = ++ledger->clock;
     if (object->kind == KIND_NODE)
         set_node_spec(ledger, object->name, NULL);
+    else if (object->kind == KIND_CARD_BAN)
+        ban_changed(ledger, object);
     else if (object->kind == KIND_QUOTA)
         quota_remove(&ledger->quotas, (struct quota *)object);
     else if (object->kind == KIND_POD)

@@ -18,16 +18,18 @@ struct ledger {
     uint64_t listing[KIND_COUNT];   /* How many lists of each kind have begun. */
     uint64_t changed[KIND_COUNT];   /* The clock at each kind's last change. */
     struct groups groups[KIND_COUNT];
-    struct groups claim_users; /* Of booked pods' claim_use, by the claim's key. */
-    struct groups term_users;  /* Of booked pods' term_use, by the term's key. */
+    struct groups claim_users;  /* Of booked pods' claim_use, by the claim's key. */
+    struct groups term_users;   /* Of booked pods' term_use, by the term's key. */
+    struct list reserved, held; /* Of booked pods that are not bound. */
     struct map shapes;
     uint64_t shapes_seen;
     int64_t lowest_priority; /* No booked pod has a lower one. */
-    struct map quotas;       /* Namespace to quota_books. */
+    struct map quotas;       /* Of quota_books. */
 
     VEC(struct node *) nodes; /* By slot. A slot is reused, but never freed. */
     VEC(struct node *) spare_nodes;
     struct map nodes_by_name;
+    size_t stalled_nodes;
 
     uint64_t clock;              /* Advances with every change but to an unbooked pod. */
     struct list nodes_by_change; /* The latest last. */
@@ -56,6 +58,8 @@ void ledger_reserve(struct ledger *ledger, struct pod *pod, struct node *node,
                     struct grants grants);
 void ledger_hold(struct ledger *ledger, struct pod *pod, struct node *node, struct grants grants);
 void ledger_cancel(struct ledger *ledger, struct pod *pod);
+
+void ledger_set_stalled(struct ledger *ledger, struct node *node, bool stalled);
 
 /* To learn what vanished while nobody watched: begin, put all that is listed, ask for the rest. */
 void ledger_begin_list(struct ledger *ledger, enum kind kind);

@@ -38,34 +38,86 @@ struct share node_card_free(const struct node *node, size_t card)
     return share_subtract(node->spec->cards[card].capacity, node_card_used(node, card));
 }
 
-int64_t node_counted_cards(const struct node_spec *spec)
+bool node_card_is_healthy(const struct node *node, size_t card)
 {
-    if (spec->inventory != INVENTORY_NONE)
-        return 0;
-    return resources_get(spec->allocatable, spec->card_resource);
+    return node->spec->cards[card].healthy && !(node->barred >> card & 1);
 }
 
-size_t node_find_card(const struct node_spec *spec, const char *id)
+const struct stock *node_stock(const struct node_spec *spec, const struct family *family)
+{
+    for (size_t i = 0; i < spec->stock_count; i++) {
+        if (spec->stocks[i].family == family)
+            return &spec->stocks[i];
+    }
+    return NULL;
+}
+
+enum handover node_handover(const struct node_spec *spec, const struct shape *shape)
+{
+    const struct stock *stock = node_stock(spec, shape->family);
+    return stock ? stock->handover : HANDOVER_FREE;
+}
+
+bool node_stalls(const struct node *node, const struct shape *shape)
+{
+    return node->stalled && node_handover(node->spec, shape) == HANDOVER_LOCKED;
+}
+
+const char *node_inventory_fault(const struct node_spec *spec)
+{
+    for (size_t i = 0; i < spec->stock_count; i++) {
+        if (spec->stocks[i].fault)
+            return spec->stocks[i].fault;
+    }
+    return NULL;
+}
+
+int64_t node_counted_cards(const struct node_spec *spec)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < spec->stock_count; i++) {
+        const struct stock *stock = &spec->stocks[i];
+        if (stock->inventory == INVENTORY_NONE)
+            count = add64(count, resources_get(spec->allocatable, stock->family->resource));
+    }
+    return count;
+}
+
+size_t node_find_card(const struct node_spec *spec, const struct family *family, const char *id)
 {
     size_t card = 0;
-    while (card < spec->card_count && strcmp(spec->cards[card].id, id) != 0)
+    while (card < spec->card_count &&
+           (spec->cards[card].family != family || strcmp(spec->cards[card].id, id) != 0))
         card++;
     return card;
 }
 
-static bool is_unrecorded(const struct pod *pod)
+const struct card *node_card_of(const struct pod *pod, const struct grant *grant)
 {
-    return pod->shape->cards.count && !pod->holding.grants.count;
+    const struct node_spec *spec = pod->node ? pod->node->spec : NULL;
+    size_t card = spec ? node_find_card(spec, pod->shape->family, grant->card_id) : 0;
+    return spec && card < spec->card_count ? &spec->cards[card] : NULL;
+}
+
+static bool is_unrecorded(const struct node *node, const struct pod *pod)
+{
+    const struct shape *shape = pod->shape;
+    if (!node->spec || !shape->cards.count || pod->holding.grants.count)
+        return false;
+    if (shape->mixes_families)
+        return node->spec->card_count > 0;
+    const struct stock *stock = node_stock(node->spec, shape->family);
+    return stock && stock->inventory == INVENTORY_LISTED && !shape->family->kubelet_picks;
 }
 
 const struct pod *node_unrecorded_pod(const struct node *node)
 {
-    if (!node->unrecorded_pods || !node->spec || node->spec->inventory != INVENTORY_LISTED)
+    if (!node->unrecorded_pods)
         return NULL;
     const struct pod *first = NULL;
     LIST_FOR_EACH (link, &node->pods) {
         const struct pod *pod = pod_on_node(link);
-        if (is_unrecorded(pod) && (!first || pod_compare_names(pod, first) < 0))
+        if (is_unrecorded(node, pod) && (!first || pod_compare_names(pod, first) < 0))
             first = pod;
     }
     return first;
@@ -78,7 +130,7 @@ static void charge_cards(struct node *node, const struct pod *pod,
     struct share *shares = pod->tentative ? node->held : node->booked;
     for (size_t i = 0; node->spec && i < pod->holding.charge_count; i++) {
         const struct charge *charge = &pod->holding.charges[i];
-        size_t card = node_find_card(node->spec, charge->card_id);
+        size_t card = node_find_card(node->spec, pod->shape->family, charge->card_id);
         if (card < node->spec->card_count)
             shares[card] = apply(shares[card], charge->share);
     }
@@ -97,7 +149,7 @@ static void charge(struct node *node, const struct pod *pod)
         *sum = add64(*sum, requests.items[i].amount);
     }
     charge_cards(node, pod, share_add);
-    node->unrecorded_pods += is_unrecorded(pod);
+    node->unrecorded_pods += is_unrecorded(node, pod);
 }
 
 /* Returns false if a sum had saturated, so that subtracting from it would drift. */
@@ -116,7 +168,7 @@ static bool refund(struct node *node, const struct pod *pod)
         }
     }
     charge_cards(node, pod, share_subtract);
-    node->unrecorded_pods -= is_unrecorded(pod);
+    node->unrecorded_pods -= is_unrecorded(node, pod);
     return true;
 }
 

@@ -10,6 +10,24 @@ enum inventory {
     INVENTORY_NONE, /* Any cards are whole, and only counted. */
     INVENTORY_LISTED,
     INVENTORY_UNREADABLE,
+    INVENTORY_EXCLUDED, /* The operator has told allot to leave this node's cards alone. */
+};
+
+/* What a node's device plugin needs, to tell which pod the kubelet is asking for. */
+enum handover {
+    HANDOVER_FREE,
+    HANDOVER_IN_ORDER, /* Each bind lands before the next is sent. */
+    HANDOVER_LOCKED,   /* Each bind takes the node's lock, and the plugin frees it. */
+};
+
+/* A node's cards of one family. */
+struct stock {
+    const struct family *family;
+    enum inventory inventory;
+    const char *fault;   /* Why the inventory is unreadable, or NULL. */
+    size_t first, count; /* Among the node's cards. */
+    bool has_partitions;
+    enum handover handover;
 };
 
 /* One version of a Node object. */
@@ -18,11 +36,10 @@ struct node_spec {
     struct labels labels;
     struct taints taints; /* Including those that a cordon or a lost kubelet imply. */
     struct resources allocatable;
-    const char *card_resource; /* The resource that counts its cards, or their slots. */
 
-    enum inventory inventory;
-    const char *inventory_fault;
-    struct card *cards; /* By rising index. */
+    struct stock *stocks;
+    size_t stock_count;
+    struct card *cards; /* By stock, then by rising index. */
     size_t card_count;
     const int32_t *links; /* card_count^2 scores of how well two cards are linked, or NULL. */
 
@@ -46,6 +63,9 @@ struct node {
     VEC(struct account) accounts;
     struct share *booked, *held; /* For each of spec's cards. */
     size_t unrecorded_pods;      /* That use cards without saying which. */
+    uint64_t barred;             /* Bit i is set while a card ban names card i. */
+    const char *ban_fault;       /* Borrowed from that ban, or NULL. */
+    bool stalled;                /* Its lock is not about to be free. */
 
     uint64_t changed; /* The cluster's clock at its last change. */
     struct link by_change;
@@ -56,11 +76,29 @@ int64_t node_free(const struct node *node, const char *resource);
 struct share node_card_free(const struct node *node, size_t card);
 struct share node_card_used(const struct node *node, size_t card);
 
-/* How many whole cards a node without an inventory has. */
+/* By the word of its node, and of any ban. */
+bool node_card_is_healthy(const struct node *node, size_t card);
+
+/* NULL if the node has no such cards. */
+const struct stock *node_stock(const struct node_spec *spec, const struct family *family);
+
+/* What binding such a pod here takes. */
+enum handover node_handover(const struct node_spec *spec, const struct shape *shape);
+
+/* Whether such a pod would have to wait for the node's lock. The node must exist. */
+bool node_stalls(const struct node *node, const struct shape *shape);
+
+/* The first of its stocks' faults, or NULL. */
+const char *node_inventory_fault(const struct node_spec *spec);
+
+/* How many whole cards it has that are in no inventory. */
 int64_t node_counted_cards(const struct node_spec *spec);
 
 /* Returns card_count if there is no such card. */
-size_t node_find_card(const struct node_spec *spec, const char *id);
+size_t node_find_card(const struct node_spec *spec, const struct family *family, const char *id);
+
+/* The card of a booked pod's grant, or NULL if its node no longer has it. */
+const struct card *node_card_of(const struct pod *pod, const struct grant *grant);
 
 /* The first by name of the pods that close the node to new users of cards, or NULL. */
 const struct pod *node_unrecorded_pod(const struct node *node);

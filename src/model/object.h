@@ -20,6 +20,7 @@ enum kind {
     KIND_CSI_DRIVER,
     KIND_CAPACITY,
     KIND_ATTACHMENT,
+    KIND_CARD_BAN,
     KIND_COUNT,
 };
 

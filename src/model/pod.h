@@ -16,6 +16,12 @@ struct term_use {
     struct link among_users;
 };
 
+/* What the node's plugin made of a granted partition. */
+struct instance {
+    const char *id; /* NULL until it is made. */
+    int64_t gpu_instance, compute_instance;
+};
+
 struct pod {
     struct object object;
     struct shape *shape; /* Held. */
@@ -29,11 +35,14 @@ struct pod {
     int64_t created_ms;
     bool may_preempt;
     bool gated, terminating, finished;
-    bool has_record; /* Carries a record of cards, be it only a stale copy. */
 
     /* From its record once it is bound; from our own choice before that. */
     struct holding holding;
-    const char *record_fault; /* Why its record cannot be read, or NULL. */
+    struct instance *instances;         /* One for each grant, or NULL. */
+    const char *record_fault;           /* Why its record cannot be read, or NULL. */
+    const struct family *copied_record; /* Whose it carries while unbound, or NULL. */
+    bool granted_by_us;
+    bool handed_over; /* The node's plugin is done with it, for better or worse. */
 
     /* What its status says of why it waits, and for which node; or NULL. */
     const char *shown_reason, *shown_message, *nominated_node;
@@ -41,6 +50,7 @@ struct pod {
     /* The ledger's to change. */
     struct node *node; /* Where it is booked, or NULL. */
     struct link on_node;
+    struct link among_unbound;  /* While it is reserved or holds room. */
     struct arena booking_arena; /* For the holding of an unbound pod. */
     struct term_use *term_uses; /* One for each of its shape's terms, once it is booked. */
     bool tentative;             /* It only holds room, which others may not have left yet. */
@@ -50,6 +60,11 @@ struct pod {
 static inline struct pod *as_pod(struct object *object)
 {
     return (struct pod *)object;
+}
+
+static inline bool pod_awaits_node(const struct pod *pod)
+{
+    return !pod->node_name && !pod->gated && !pod->terminating && !pod->finished;
 }
 
 static inline struct pod *pod_on_node(const struct link *link)

@@ -1,6 +1,7 @@
-/* Two small kinds that bear on where pods go and which may be evicted. */
+/* Small kinds that bear on where pods go and which may be evicted. */
 #pragma once
 
+#include "model/family.h"
 #include "model/labels.h"
 #include "model/object.h"
 
@@ -18,4 +19,11 @@ struct budget {
     const struct selector *labels; /* NULL matches no pod. */
     int64_t disruptions_allowed;
     struct strings disrupted; /* Pods that its count already allows for, by name. */
+};
+
+/* An operator's list of a node's cards that take no new pods. Its group is that node, if any. */
+struct card_ban {
+    struct object object;
+    const struct family *family;
+    struct strings ids;
 };

@@ -4,35 +4,60 @@
 
 #include "base/number.h"
 
-static struct quota_books *open_books(struct map *all, const char *ns)
+static char *key_of(const char *ns, const struct family *family)
 {
-    struct quota_books *books = map_get(all, ns);
+    return text_printf("%s/%s", ns, family->name);
+}
+
+static struct quota_books *find_books(const struct map *all, const char *ns,
+                                      const struct family *family)
+{
+    char *key = key_of(ns, family);
+    struct quota_books *books = map_get(all, key);
+    free(key);
+    return books;
+}
+
+const struct quota_books *quota_books_of(const struct map *all, const struct pod *pod)
+{
+    return pod->shape->family ? find_books(all, pod->object.ns, pod->shape->family) : NULL;
+}
+
+static struct quota_books *open_books(struct map *all, const char *ns, const struct family *family)
+{
+    struct quota_books *books = find_books(all, ns, family);
     if (!books) {
         books = mem_alloc(1, sizeof *books);
-        books->ns = mem_strdup(ns);
-        map_put(all, books->ns, books);
+        *books = (struct quota_books){key_of(ns, family), mem_strdup(ns), .family = family};
+        map_put(all, books->key, books);
     }
     return books;
 }
 
 static void close_if_unused(struct map *all, struct quota_books *books)
 {
-    if (books->pods || books->quotas.count)
+    if (books->pods || books->limits.count)
         return;
-    map_remove(all, books->ns);
+    map_remove(all, books->key);
+    free(books->key);
     free(books->ns);
     free(books);
 }
 
 void quota_add(struct map *all, struct quota *quota)
 {
-    list_append(&open_books(all, quota->object.ns)->quotas, &quota->in_books);
+    for (size_t i = 0; i < quota->limit_count; i++) {
+        struct quota_limits *limits = &quota->limits[i];
+        list_append(&open_books(all, quota->object.ns, limits->family)->limits, &limits->in_books);
+    }
 }
 
 void quota_remove(struct map *all, struct quota *quota)
 {
-    list_remove(&quota->in_books);
-    close_if_unused(all, open_books(all, quota->object.ns));
+    for (size_t i = 0; i < quota->limit_count; i++) {
+        list_remove(&quota->limits[i].in_books);
+        close_if_unused(all, open_books(all, quota->object.ns, quota->limits[i].family));
+    }
 }
 
 /* Without a record, what it asked for: spoiling one's record must not win quota back. */
@@ -72,7 +97,7 @@ void quota_book(struct map *all, const struct pod *pod)
 {
     if (!pod->shape->cards.count)
         return;
-    struct quota_books *books = open_books(all, pod->object.ns);
+    struct quota_books *books = open_books(all, pod->object.ns, pod->shape->family);
     books->booked = share_add(books->booked, charge_of(pod));
     books->pods++;
     books->unmeasured_pods += is_unmeasured(pod);
@@ -82,7 +107,7 @@ void quota_unbook(struct map *all, const struct pod *pod)
 {
     if (!pod->shape->cards.count)
         return;
-    struct quota_books *books = open_books(all, pod->object.ns);
+    struct quota_books *books = open_books(all, pod->object.ns, pod->shape->family);
     books->booked = share_subtract(books->booked, charge_of(pod));
     books->pods--;
     books->unmeasured_pods -= is_unmeasured(pod);
@@ -94,8 +119,8 @@ struct share quota_limit(const struct quota_books *books)
     struct share limit = {UNLIMITED, UNLIMITED, UNLIMITED};
     if (!books)
         return limit;
-    LIST_FOR_EACH (link, &books->quotas) {
-        const struct quota *quota = CONTAINER_OF(link, struct quota, in_books);
+    LIST_FOR_EACH (link, &books->limits) {
+        const struct quota_limits *quota = CONTAINER_OF(link, struct quota_limits, in_books);
         limit.memory_mib = min64(limit.memory_mib, quota->memory_mib);
         limit.cores = min64(limit.cores, quota->cores);
     }

@@ -8,23 +8,32 @@
 
 #define UNLIMITED INT64_MAX
 
-/* One version of a ResourceQuota. */
-struct quota {
-    struct object object;
+struct quota_limits {
+    const struct family *family;
     int64_t memory_mib, cores; /* Or UNLIMITED. */
     struct link in_books;
 };
 
-/* Exists while the namespace has a quota or a pod that holds cards. */
+/* One version of a ResourceQuota. */
+struct quota {
+    struct object object;
+    struct quota_limits *limits;
+    size_t limit_count;
+};
+
+/* Of one family in one namespace. Exists while that has limits, or a pod that holds such cards. */
 struct quota_books {
-    char *ns;
-    struct list quotas;
+    char *key, *ns;
+    const struct family *family;
+    struct list limits;
     size_t pods;
     size_t unmeasured_pods; /* That asked for a percentage, and whose record is unreadable. */
     struct share booked;
 };
 
-/* `all` maps namespaces to their books. */
+/* The books that the pod is, or would be, charged to; or NULL. `all` holds every one by key. */
+const struct quota_books *quota_books_of(const struct map *all, const struct pod *pod);
+
 void quota_add(struct map *all, struct quota *quota);
 void quota_remove(struct map *all, struct quota *quota);
 void quota_book(struct map *all, const struct pod *pod);

@@ -19,8 +19,9 @@ enum wait_reason {
     WAIT_FOR_NAMED_NODE,
     WAIT_FOR_CLAIM,
     WAIT_FOR_PEERS,
-    WAIT_FOR_VICTIMS, /* It holds room on a node; so does the next. */
+    WAIT_FOR_VICTIMS, /* It holds room on a node; so do the next two. */
     WAIT_FOR_VOLUMES,
+    WAIT_FOR_LOCK,
     WAIT_INVALID,
     WAIT_UNSUPPORTED,
 };
@@ -83,6 +84,8 @@ struct shape {
     struct spreads spreads;
 
     size_t container_count;
+    const struct family *family; /* NULL if it asks for no cards. */
+    bool mixes_families;         /* It asks for another's too, which no record here accounts for. */
     struct card_requests cards;
     struct card_filter card_filter;
     struct card_preference card_preference;
@@ -90,7 +93,8 @@ struct shape {
 
     const char *refusal; /* Why no node will do, whatever the cluster holds; or NULL. */
     enum wait_reason refusal_reason;
-    const char *warning; /* Something that its owner should hear, though it can run; or NULL. */
+    const char *referral; /* Why only kube-scheduler can choose its node; or NULL. */
+    const char *warning;  /* Something that its owner should hear, though it can run; or NULL. */
 };
 
 /* For a shape that is being made. The first refusal stands. */

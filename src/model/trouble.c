@@ -22,16 +22,19 @@ static void describe_faults(const struct node *node, struct buf *out)
 {
     const struct node_spec *spec = node->spec;
     const struct pod *unrecorded = node_unrecorded_pod(node);
+    const char *inventory_fault = node_inventory_fault(spec);
     if (spec->object.fault)
         add(out, "takes no pods: %s", spec->object.fault);
-    if (spec->inventory_fault)
-        add(out, "takes no GPU pods, its card inventory is unreadable: %s", spec->inventory_fault);
+    if (inventory_fault)
+        add(out, "takes no GPU pods, its card inventory is unreadable: %s", inventory_fault);
     if (unrecorded)
         add(out, "takes no GPU pods until the card record of pod %s/%s is mended or it ends: %s",
             unrecorded->object.ns, unrecorded->object.name,
             text_or(unrecorded->record_fault, "it has none"));
     if (spec->warning)
         add(out, "ignored: %s", spec->warning);
+    if (node->ban_fault)
+        add(out, "ignored: %s", node->ban_fault);
 }
 
 static int compare_resources(const void *a, const void *b)
@@ -76,8 +79,10 @@ void trouble_describe(const struct node *node, struct buf *out)
     for (size_t i = 0; i < node->spec->card_count; i++) {
         const struct card *card = &node->spec->cards[i];
         struct share booked = node->booked[i];
-        describe_short_card(card, "MiB", booked.memory_mib, card->capacity.memory_mib, out);
-        describe_short_card(card, "cores", booked.cores, card->capacity.cores, out);
+        describe_short_card(card, card->family->memory_unit, booked.memory_mib,
+                            card->capacity.memory_mib, out);
+        if (!card->partitioned) /* Each partition's cores are rounded up. */
+            describe_short_card(card, "cores", booked.cores, card->capacity.cores, out);
         describe_short_card(card, "slots", booked.slots, card->capacity.slots, out);
     }
 }

@@ -1,11 +1,11 @@
 #include "net/endpoint.h"
 
-#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/buf.h"
 #include "base/text.h"
+#include "net/address.h"
 
 static const char *url_part(CURLU *url, CURLUPart part, struct arena *arena)
 {
@@ -16,12 +16,13 @@ static const char *url_part(CURLU *url, CURLUPart part, struct arena *arena)
     return copy;
 }
 
-static bool is_loopback(const char *host)
+const char *url_host(const char *text, struct arena *arena)
 {
-    struct in_addr address;
-    if (inet_pton(AF_INET, host, &address) == 1)
-        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return text_equal(host, "localhost") || text_equal(host, "[::1]");
+    CURLU *url = curl_url();
+    curl_url_set(url, CURLUPART_URL, text, 0);
+    const char *host = url_part(url, CURLUPART_HOST, arena);
+    curl_url_cleanup(url);
+    return *host == '[' ? arena_printf(arena, "%.*s", (int)strlen(host) - 2, host + 1) : host;
 }
 
 /* libcurl verifies the URL's host. So the URL gets the expected name, and a detour the address. */
@@ -33,7 +34,7 @@ static void take_url(struct endpoint *endpoint, CURLU *url, struct arena *arena)
     const char *path = url_part(url, CURLUPART_PATH, arena);
     const char *name = endpoint->settings.server_name;
     endpoint->uses_tls = text_equal(scheme, "https");
-    endpoint->is_loopback = is_loopback(host);
+    endpoint->is_loopback = host_is_loopback(host);
     if (name && endpoint->uses_tls) {
         char *detour = text_printf("::%s:%s", host, port);
         endpoint->connect_to = curl_slist_append(NULL, detour);

@@ -3,6 +3,7 @@
 
 #include <curl/curl.h>
 
+#include "base/arena.h"
 #include "base/err.h"
 
 /* Borrowed strings; all but the URL may be NULL. */
@@ -28,5 +29,8 @@ void endpoint_free(struct endpoint *endpoint);
 
 /* Points a transfer at `path` on the server. */
 void endpoint_apply(const struct endpoint *endpoint, const char *path, CURL *easy);
+
+/* Without brackets; empty if the text is no URL. */
+const char *url_host(const char *text, struct arena *arena);
 
 void curl_set_pem(CURL *easy, CURLoption option, const char *pem); /* Does nothing for NULL. */

@@ -1,193 +1,268 @@
 /*
- * libevent's server has idle timeouts only and no cap on connections, so they are kept in a table
+ * libevent's server has idle timeouts only and no cap on connections, so they are kept in lists
  * here too. Its one hook for a new connection comes before the connection exists, and gives only
  * the stream. The connection is therefore adopted a moment later, as the owner of that stream.
  */
 #include "net/http_server.h"
 
-#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <event2/bufferevent_ssl.h>
 #include <event2/event.h>
 #include <event2/http.h>
-#include <event2/listener.h>
-#include <netdb.h>
+#include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/list.h"
 #include "base/mem.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "net/http.h"
+#include "net/address.h"
 
-#define CONNECTIONS_MAX 128
 #define HEADER_BYTES_MAX 16384
-#define BODY_BYTES_MAX 1024
-#define EXCHANGE_DEADLINE_MS (30 * SECOND_MS) /* For a whole request and its answer. */
+#define DEADLINE_MS                                                                                \
+    (30 * SECOND_MS) /* To take the last answer and send the next whole request.                   \
+                      */
 
-/* Free when both pointers are NULL. */
+/* kube-scheduler keeps a connection for each bind that waits. */
+#define TRUSTED_CONNECTIONS_MAX 2048
+#define OTHER_CONNECTIONS_MAX 256
+
+/* Each list has the one that changed longest ago first. */
+struct pool {
+    struct list idle, busy;
+    size_t most;
+};
+
 struct connection {
+    struct http_server *server;
     /* Held only until the adoption. A stream that outlived its connection would go on reading
      * from that descriptor's number, and so from whichever socket got it next. */
     struct bufferevent *stream;
     struct evhttp_connection *http;
     struct event *event; /* Is made active for the adoption, then times the deadline. */
-    uint64_t serial;
+    struct pool *pool;
+    struct link link;
+    struct exchange *exchange; /* That is not answered yet, or NULL. */
+};
+
+struct exchange {
+    struct http_exchange outside;
+    struct connection *connection; /* NULL once that is closed, and then `request` is dead. */
+    struct evhttp_request *request;
+    struct evbuffer *body;
 };
 
 struct http_server {
+    struct http_server_options options;
     struct evhttp *http;
-    http_router *router;
-    void *context;
-    uint64_t accepted;
-    struct connection connections[CONNECTIONS_MAX];
+    struct list unadopted;
+    struct pool trusted, others;
 };
+
+static struct connection *first_of(const struct list *list)
+{
+    return CONTAINER_OF(list->first, struct connection, link);
+}
 
 static void on_closed(struct evhttp_connection *http, void *context)
 {
     (void)http;
     struct connection *connection = context;
-    connection->http = NULL;
-    event_del(connection->event);
+    struct exchange *exchange = connection->exchange;
+    if (exchange) {
+        exchange->connection = NULL;
+        if (!evhttp_request_get_connection(exchange->request)) /* libevent has let go of it. */
+            evhttp_request_free(exchange->request);
+    }
+    list_remove(&connection->link);
+    event_free(connection->event);
+    free(connection);
+}
+
+static void await_request(struct connection *connection)
+{
+    connection->exchange = NULL;
+    list_append(&connection->pool->idle, &connection->link);
+    loop_set_timer(connection->event, DEADLINE_MS);
+}
+
+/* The oldest gives way, so idlers cannot lock out a liveness probe. */
+static void make_room(struct pool *pool)
+{
+    if (pool->idle.count + pool->busy.count >= pool->most)
+        evhttp_connection_free(first_of(pool->idle.count ? &pool->idle : &pool->busy)->http);
 }
 
 static void adopt(struct connection *connection)
 {
-    if (!connection->stream)
-        return;
+    struct http_server *server = connection->server;
     void *owner; /* NULL if libevent has given the connection up already. */
     bufferevent_getcb(connection->stream, NULL, NULL, NULL, &owner);
+    bool trusted =
+        server->options.trusts_all || peer_is_loopback(bufferevent_getfd(connection->stream));
     bufferevent_decref(connection->stream);
     connection->stream = NULL;
     connection->http = owner;
-    if (owner) {
-        evhttp_connection_set_closecb(owner, on_closed, connection);
-        loop_set_timer(connection->event, EXCHANGE_DEADLINE_MS);
+    if (!owner) {
+        on_closed(NULL, connection);
+        return;
     }
+    connection->pool = trusted ? &server->trusted : &server->others;
+    make_room(connection->pool);
+    if (trusted)
+        evhttp_connection_set_max_body_size(owner,
+                                            (ev_ssize_t)server->options.trusted_body_bytes_max);
+    evhttp_connection_set_closecb(owner, on_closed, connection);
+    await_request(connection);
 }
 
-static void end_connection(struct connection *connection)
-{
-    adopt(connection);
-    if (connection->http)
-        evhttp_connection_free(connection->http);
-    on_closed(NULL, connection);
-}
-
-static void on_connection_event(evutil_socket_t socket, short what, void *connection)
+static void on_connection_event(evutil_socket_t socket, short what, void *context)
 {
     (void)socket;
+    struct connection *connection = context;
     if (what & EV_TIMEOUT)
-        end_connection(connection);
+        evhttp_connection_free(connection->http);
     else
         adopt(connection);
 }
 
-/* When the table is full the oldest gives way, so idlers cannot lock out a liveness probe. */
-static struct connection *find_place(struct http_server *server)
+static struct bufferevent *new_stream(struct event_base *base, struct tls *tls)
 {
-    struct connection *oldest = server->connections;
-    for (size_t i = 0; i < CONNECTIONS_MAX; i++) {
-        struct connection *connection = &server->connections[i];
-        if (!connection->stream && !connection->http)
-            return connection;
-        if (connection->serial < oldest->serial)
-            oldest = connection;
-    }
-    return oldest;
+    if (!tls)
+        return bufferevent_socket_new(base, -1, 0);
+    struct bufferevent *stream = bufferevent_openssl_socket_new(
+        base, -1, tls_new_session(tls), BUFFEREVENT_SSL_ACCEPTING, BEV_OPT_CLOSE_ON_FREE);
+    if (stream)
+        bufferevent_openssl_set_allow_dirty_shutdown(stream, 1);
+    return stream;
 }
 
 static struct bufferevent *on_connect(struct event_base *base, void *context)
 {
     struct http_server *server = context;
-    struct connection *connection = find_place(server);
-    end_connection(connection);
-    connection->stream = bufferevent_socket_new(base, -1, 0);
-    CHECK(connection->stream);
+    /* libevent accepts all that wait in one go, and each must count before the next. */
+    if (server->unadopted.count) {
+        event_del(first_of(&server->unadopted)->event);
+        adopt(first_of(&server->unadopted));
+    }
+    struct connection *connection = mem_alloc(1, sizeof *connection);
+    connection->server = server;
+    connection->stream = new_stream(base, server->options.tls);
+    connection->event = evtimer_new(base, on_connection_event, connection);
+    CHECK(connection->stream &&
+          connection->event); /* With NULL, libevent would speak plain text. */
     bufferevent_incref(connection->stream);
-    connection->serial = server->accepted++;
+    list_append(&server->unadopted, &connection->link);
     event_active(connection->event, EV_READ, 0);
     return connection->stream;
+}
+
+/* libevent keeps no pointer of ours on a connection. The latest to be answered is the likeliest. */
+static struct connection *find_idle(const struct pool *pool, const struct evhttp_connection *http)
+{
+    for (struct link *link = pool->idle.last; link; link = link->previous) {
+        if (CONTAINER_OF(link, struct connection, link)->http == http)
+            return CONTAINER_OF(link, struct connection, link);
+    }
+    return NULL;
+}
+
+static struct exchange *take_request(struct connection *connection, struct evhttp_request *request)
+{
+    struct exchange *exchange = mem_alloc(1, sizeof *exchange);
+    *exchange = (struct exchange){.connection = connection, request, evbuffer_new()};
+    evbuffer_add_buffer(exchange->body, evhttp_request_get_input_buffer(request));
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    bool from_page = evhttp_find_header(evhttp_request_get_input_headers(request), "Origin");
+    size_t length = evbuffer_get_length(exchange->body);
+    exchange->outside = (struct http_exchange){
+        .path = mem_strdup(text_or(path, "/")),
+        .is_post = evhttp_request_get_command(request) == EVHTTP_REQ_POST,
+        .body = length ? (const char *)evbuffer_pullup(exchange->body, -1) : "",
+        .body_length = length,
+        .trusted = connection->pool == &connection->server->trusted && !from_page,
+    };
+    return exchange;
 }
 
 static void on_request(struct evhttp_request *request, void *context)
 {
     struct http_server *server = context;
-    struct http_page page = {STATUS_NOT_FOUND, .content_type = "text/plain; charset=utf-8"};
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    server->router(server->context, text_or(path, "/"), &page);
-
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-    evhttp_add_header(headers, "Content-Type", page.content_type);
-    evhttp_add_header(headers, "Connection", "close");
-    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
-        evbuffer_add(evhttp_request_get_output_buffer(request), buf_text(&page.body),
-                     page.body.length);
-    evhttp_send_reply(request, page.status, NULL, NULL);
-    buf_free(&page.body);
+    struct evhttp_connection *http = evhttp_request_get_connection(request);
+    struct connection *connection = find_idle(&server->trusted, http);
+    if (!connection)
+        connection = find_idle(&server->others, http);
+    CHECK(connection);
+    /* libevent ends the process if bytes come while it expects none. */
+    bufferevent_disable(evhttp_connection_get_bufferevent(http), EV_READ);
+    event_del(connection->event);
+    list_append(&connection->pool->busy, &connection->link);
+    connection->exchange = take_request(connection, request);
+    server->options.handler(server->options.context, &connection->exchange->outside);
 }
 
-bool http_address_is_valid(const char *address)
+static void free_bytes(const void *bytes, size_t length, void *context)
 {
-    const char *colon = strrchr(address, ':');
-    int64_t port;
-    return colon && text_to_int(colon + 1, &port) && port >= 0 && port <= UINT16_MAX;
+    (void)length;
+    (void)context;
+    free((void *)bytes);
 }
 
-static struct evconnlistener *listen_at(struct loop *loop, const char *host, const char *port,
-                                        struct err *err)
+void http_reply(struct http_exchange *outside, int status, const char *content_type,
+                struct buf *body)
 {
-    const struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    struct addrinfo *found;
-    int problem = getaddrinfo(host, port, &hints, &found);
-    if (problem) {
-        err_set(err, "%s", gai_strerror(problem));
-        return NULL;
+    struct exchange *exchange = CONTAINER_OF(outside, struct exchange, outside);
+    if (exchange->connection) {
+        struct evhttp_request *request = exchange->request;
+        size_t length = body->length;
+        await_request(exchange->connection);
+        evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", content_type);
+        if (length && evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+            evbuffer_add_reference(evhttp_request_get_output_buffer(request), buf_take(body),
+                                   length, free_bytes, NULL);
+        evhttp_send_reply(request, status, NULL, NULL);
     }
-    unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
-    struct evconnlistener *listener = NULL;
-    for (const struct addrinfo *at = found; at && !listener; at = at->ai_next)
-        listener = evconnlistener_new_bind(loop->base, NULL, NULL, flags, CONNECTIONS_MAX,
-                                           at->ai_addr, (int)at->ai_addrlen);
+    buf_free(body);
+    evbuffer_free(exchange->body);
+    free((char *)outside->path);
+    free(exchange);
+}
+
+void http_reply_text(struct http_exchange *exchange, int status, const char *line)
+{
+    struct buf body = {0};
+    buf_printf(&body, "%s\n", line);
+    http_reply(exchange, status, "text/plain; charset=utf-8", &body);
+}
+
+bool http_peer_has_left(const struct http_exchange *outside)
+{
+    const struct connection *connection =
+        CONTAINER_OF(outside, struct exchange, outside)->connection;
+    if (!connection)
+        return true;
+    struct pollfd socket = {bufferevent_getfd(evhttp_connection_get_bufferevent(connection->http)),
+                            .events = POLLRDHUP};
+    return poll(&socket, 1, 0) > 0;
+}
+
+struct http_server *http_server_new(struct loop *loop, const struct http_server_options *options,
+                                    struct err *err)
+{
+    struct evconnlistener *listener = address_listen(loop, options->address, err);
     if (!listener)
-        err_set(err, "%s", strerror(errno));
-    freeaddrinfo(found);
-    return listener;
-}
-
-static struct evconnlistener *listen_on(struct loop *loop, const char *address, struct err *err)
-{
-    const char *colon = strrchr(address, ':');
-    int host_length = (int)(colon - address);
-    bool bracketed = address[0] == '[' && colon[-1] == ']';
-    char *host = bracketed ? text_printf("%.*s", host_length - 2, address + 1)
-                           : text_printf("%.*s", host_length, address);
-    struct evconnlistener *listener = listen_at(loop, text_or(host, "::"), colon + 1, err);
-    if (!listener && !*host)
-        listener = listen_at(loop, "0.0.0.0", colon + 1, err);
-    free(host);
-    return listener;
-}
-
-struct http_server *http_server_new(struct loop *loop, const char *address, http_router *router,
-                                    void *context, struct err *err)
-{
-    CHECK(http_address_is_valid(address));
-    struct evconnlistener *listener = listen_on(loop, address, err);
-    if (!listener) {
-        err_prefix(err, "cannot listen on %s", address);
         return NULL;
-    }
     struct http_server *server = mem_alloc(1, sizeof *server);
-    server->router = router;
-    server->context = context;
-    for (size_t i = 0; i < CONNECTIONS_MAX; i++)
-        server->connections[i].event =
-            evtimer_new(loop->base, on_connection_event, &server->connections[i]);
+    server->options = *options;
+    /* The API server's connections and the other listeners need descriptors too. */
+    size_t share = loop->descriptors_max / 8;
+    server->trusted.most = share < TRUSTED_CONNECTIONS_MAX ? share : TRUSTED_CONNECTIONS_MAX;
+    server->others.most = share / 2 < OTHER_CONNECTIONS_MAX ? share / 2 : OTHER_CONNECTIONS_MAX;
     server->http = evhttp_new(loop->base);
-    evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+    evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST);
     evhttp_set_max_headers_size(server->http, HEADER_BYTES_MAX);
-    evhttp_set_max_body_size(server->http, BODY_BYTES_MAX);
+    evhttp_set_max_body_size(server->http, (ev_ssize_t)options->body_bytes_max);
     evhttp_set_bevcb(server->http, on_connect, server);
     evhttp_set_gencb(server->http, on_request, server);
     CHECK(evhttp_bind_listener(server->http, listener));
@@ -198,10 +273,8 @@ void http_server_free(struct http_server *server)
 {
     if (!server)
         return;
-    for (size_t i = 0; i < CONNECTIONS_MAX; i++) {
-        end_connection(&server->connections[i]);
-        event_free(server->connections[i].event);
-    }
-    evhttp_free(server->http);
+    while (server->unadopted.count)
+        adopt(first_of(&server->unadopted));
+    evhttp_free(server->http); /* Which closes each connection. */
     free(server);
 }

@@ -1,22 +1,40 @@
-/* A small listener for GET requests that no client can stall or exhaust. */
+/* An HTTP/1.1 listener that no client can stall or exhaust. Answers may be given later. */
 #pragma once
 
 #include "base/buf.h"
 #include "base/err.h"
+#include "net/http.h"
 #include "net/loop.h"
+#include "net/tls.h"
 
-struct http_page {
-    int status;
-    const char *content_type;
-    struct buf body;
+/* A whole request. It is the handler's until it is answered, even if its client goes away. */
+struct http_exchange {
+    const char *path;
+    bool is_post; /* Else it is GET or HEAD. */
+    const char *body;
+    size_t body_length;
+    bool trusted; /* See http_server_options. Never true of a web page's request. */
 };
 
-/* Fills in the page for `path`. It starts as a plain-text 404. */
-typedef void http_router(void *context, const char *path, struct http_page *page);
+typedef void http_handler(void *context, struct http_exchange *exchange);
 
-/* `address` is HOST:PORT, [HOST]:PORT, or :PORT for every address. Returns NULL on an error. */
-struct http_server *http_server_new(struct loop *loop, const char *address, http_router *router,
-                                    void *context, struct err *err);
+struct http_server_options {
+    const char *address; /* See address.h. */
+    struct tls *tls;     /* Borrowed; NULL for plain HTTP. */
+    bool trusts_all;     /* Else only peers on loopback are trusted. */
+    size_t body_bytes_max, trusted_body_bytes_max;
+    http_handler *handler;
+    void *context;
+};
+
+/* Returns NULL on an error. */
+struct http_server *http_server_new(struct loop *loop, const struct http_server_options *options,
+                                    struct err *err);
 void http_server_free(struct http_server *server); /* Accepts NULL. */
 
-bool http_address_is_valid(const char *address);
+/* Each frees the exchange. The first takes the body's bytes. */
+void http_reply(struct http_exchange *exchange, int status, const char *content_type,
+                struct buf *body);
+void http_reply_text(struct http_exchange *exchange, int status, const char *line);
+
+bool http_peer_has_left(const struct http_exchange *exchange);

@@ -2,6 +2,7 @@
 
 #include <event2/event.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "base/check.h"
@@ -9,13 +10,12 @@
 #include "base/number.h"
 
 #define US_PER_MS 1000
-#define NS_PER_MS 1000000
 
 static int64_t read_clock_ms(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * SECOND_MS + now.tv_nsec / NS_PER_MS;
+    return now.tv_sec * SECOND_MS + now.tv_nsec / MILLISECOND_NS;
 }
 
 int64_t loop_now_ms(void)
@@ -40,11 +40,20 @@ static void on_library_message(int severity, const char *message)
     log_write(severity >= EVENT_LOG_WARN ? LEVEL_WARN : LEVEL_DEBUG, "libevent: %s", message);
 }
 
+/* The usual soft limit of 1,024 is for programs that use select(). */
+static size_t raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    const struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
 void loop_init(struct loop *loop)
 {
     signal(SIGPIPE, SIG_IGN);
     event_set_log_callback(on_library_message);
-    *loop = (struct loop){.base = event_base_new()};
+    *loop = (struct loop){event_base_new(), .descriptors_max = raise_descriptor_limit()};
     CHECK(loop->base);
     loop->timer = evtimer_new(loop->base, on_wake, loop);
     loop->on_sigterm = evsignal_new(loop->base, SIGTERM, on_wake, loop);
@@ -69,7 +78,7 @@ void loop_set_timer(struct event *timer, int64_t delay_ms)
 
 void loop_nap(int64_t delay_ms)
 {
-    const struct timespec delay = {delay_ms / SECOND_MS, delay_ms % SECOND_MS * NS_PER_MS};
+    const struct timespec delay = {delay_ms / SECOND_MS, delay_ms % SECOND_MS * MILLISECOND_NS};
     nanosleep(&delay, NULL);
 }
 

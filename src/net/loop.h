@@ -2,12 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct loop {
     struct event_base *base;
     struct event *timer, *on_sigterm, *on_sigint;
     int stop_requests; /* How many stop signals have come. */
+    size_t descriptors_max;
 };
 
 void loop_init(struct loop *loop);

@@ -54,13 +54,20 @@ static bool within_quota(const struct quota_books *books, const struct shape *sh
     return true;
 }
 
-bool admit(const struct ledger *ledger, const struct pod *pod, struct explanation *why)
+bool admit_cards(const struct ledger *ledger, const struct pod *pod, struct explanation *why)
 {
     const struct shape *shape = pod->shape;
-    if (pod->object.fault)
-        return explanation_refuse(why, WAIT_INVALID, "%s", pod->object.fault);
     if (shape->refusal)
         return explanation_refuse(why, shape->refusal_reason, "%s", shape->refusal);
-    const struct quota_books *books = map_get(&ledger->quotas, pod->object.ns);
-    return !books || !shape->cards.count || within_quota(books, shape, why);
+    const struct quota_books *books = quota_books_of(&ledger->quotas, pod);
+    return !books || within_quota(books, shape, why);
+}
+
+bool admit(const struct ledger *ledger, const struct pod *pod, struct explanation *why)
+{
+    if (pod->object.fault)
+        return explanation_refuse(why, WAIT_INVALID, "%s", pod->object.fault);
+    if (pod->shape->referral)
+        return explanation_refuse(why, WAIT_UNSUPPORTED, "%s", pod->shape->referral);
+    return admit_cards(ledger, pod, why);
 }

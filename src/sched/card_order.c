@@ -54,7 +54,7 @@ static void search_links(struct link_search *search, card_set chosen, int64_t sc
         if (--search->steps_left < 0)
             return;
         size_t card = search->order->cards[i];
-        if (search->same_numa && chosen && cards[__builtin_ctzll(chosen)].numa != cards[card].numa)
+        if (search->same_numa && chosen && cards[set_first(chosen)].numa != cards[card].numa)
             continue;
         search_links(search, chosen | set_of(card), score + links_to(search->spec, card, chosen),
                      i + 1, wanted - 1);

@@ -15,6 +15,11 @@ static inline uint64_t set_of(size_t member)
     return UINT64_C(1) << member;
 }
 
+static inline size_t set_first(uint64_t set)
+{
+    return (size_t)__builtin_ctzll(set);
+}
+
 static inline int64_t set_size(uint64_t set)
 {
     return __builtin_popcountll(set);
@@ -27,3 +32,10 @@ bool card_wanted_alone(const struct shape *shape, const struct card_request *req
 /* Fails if there are fewer such cards than the request needs. */
 bool card_candidates(const struct shape *shape, const struct card_request *request,
                      const struct node *node, card_set *candidates, struct miss *miss);
+
+/* The partitioned cards that the pod accepts, free or not. Fails if there is none. */
+bool card_candidates_partitioned(const struct shape *shape, const struct node *node,
+                                 card_set *candidates, struct miss *miss);
+
+/* Whether each of the cards has its mate among them. */
+bool cards_are_pairs(const struct node_spec *spec, card_set cards);

@@ -46,10 +46,13 @@ static bool card_holds(const struct search *search, size_t index, request_set us
     struct peak peak = {0};
     bool held_alone = false;
     for (; users; users &= users - 1) {
-        const struct card_request *request = &search->shape->cards.items[__builtin_ctzll(users)];
+        const struct card_request *request = &search->shape->cards.items[set_first(users)];
         bool alone = card_wanted_alone(search->shape, request, card);
-        struct share running = peak_add(&peak, request->role, card_request_share(request, card));
+        struct share share = card_request_share(request, card);
+        struct share running = peak_add(&peak, request->role, share);
         if (running.slots > 1 && (alone || held_alone))
+            return false;
+        if (card->family->equal_shares && running.memory_mib != running.slots * share.memory_mib)
             return false;
         held_alone |= alone && request->role == ROLE_LASTING;
     }
@@ -62,7 +65,7 @@ static bool card_holds(const struct search *search, size_t index, request_set us
 static bool interchangeable(const struct search *search, size_t turn, size_t a, size_t b)
 {
     const struct card *cards = search->node->spec->cards;
-    if (!share_equal(cards[a].capacity, cards[b].capacity) ||
+    if (search->shape->family->paired || !share_equal(cards[a].capacity, cards[b].capacity) ||
         !share_equal(node_card_used(search->node, a), node_card_used(search->node, b)) ||
         !share_equal(search->taken[a], search->taken[b]))
         return false;
@@ -84,7 +87,7 @@ static bool repeats_a_failure(const struct search *search, size_t turn, card_set
                               size_t card)
 {
     for (; failed; failed &= failed - 1) {
-        if (interchangeable(search, turn, (size_t)__builtin_ctzll(failed), card))
+        if (interchangeable(search, turn, set_first(failed), card))
             return true;
     }
     return false;
@@ -103,12 +106,13 @@ static bool rest_might_fit(const struct search *search, size_t turn)
             break;
         grants += request->count;
         memory_mib += request->count * request->memory_mib;
-        smallest_mib = min64(smallest_mib, max64(1, request->memory_mib));
+        smallest_mib = min64(smallest_mib, max64(request->memory_percent > 0, request->memory_mib));
         usable |= search->candidates[search->turns[turn]];
     }
     for (; usable; usable &= usable - 1) {
-        struct share room = room_on(search, (size_t)__builtin_ctzll(usable));
-        int64_t places = min64(room.slots, room.memory_mib / smallest_mib);
+        struct share room = room_on(search, set_first(usable));
+        int64_t places =
+            smallest_mib ? min64(room.slots, room.memory_mib / smallest_mib) : room.slots;
         grants -= places;
         memory_mib -= places > 0 ? room.memory_mib : 0;
     }
@@ -136,7 +140,14 @@ static bool keeps_numa_binding(const struct search *search, size_t request, size
     const struct card *cards = search->node->spec->cards;
     card_set chosen = search->choice->cards[request];
     return !search->shape->card_filter.same_numa || !chosen ||
-           cards[__builtin_ctzll(chosen)].numa == cards[card].numa;
+           cards[set_first(chosen)].numa == cards[card].numa;
+}
+
+static bool keeps_pairs(const struct search *search, size_t request)
+{
+    card_set chosen = search->choice->cards[request];
+    return !search->shape->family->paired || set_size(chosen) == 1 ||
+           cards_are_pairs(search->node->spec, chosen);
 }
 
 /* Gives this turn's container its remaining cards from `order`, starting at `from`. */
@@ -146,7 +157,7 @@ static bool choose_cards(struct search *search, size_t turn, const struct card_o
     size_t request = search->turns[turn];
     int64_t wanted = request_at(search, turn)->count - set_size(search->choice->cards[request]);
     if (!wanted)
-        return choose_for_turn(search, turn + 1);
+        return keeps_pairs(search, request) && choose_for_turn(search, turn + 1);
 
     card_set failed = 0;
     for (size_t i = from; i + (size_t)wanted <= order->count && --search->steps_left >= 0; i++) {
@@ -190,7 +201,8 @@ static bool chooses_before(const struct card_request *a, const struct card_reque
 static void add_turn(struct search *search, size_t request)
 {
     const struct card_request *added = &search->shape->cards.items[request];
-    const struct card *any_card = &search->node->spec->cards[0];
+    const struct card *any_card =
+        &search->node->spec->cards[set_first(search->candidates[request])];
     size_t turn = request;
     for (; turn > 0 && chooses_before(added, request_at(search, turn - 1), any_card); turn--)
         search->turns[turn] = search->turns[turn - 1];
@@ -198,10 +210,15 @@ static void add_turn(struct search *search, size_t request)
     search->has_init |= added->role == ROLE_INIT;
 }
 
+int64_t effort_allowance(const struct effort *effort)
+{
+    return max64(NODE_STEPS_LEAST, min64(effort->steps_left, NODE_STEPS_MOST));
+}
+
 bool card_search(const struct shape *shape, const struct node *node, struct share quota,
                  struct effort *effort, struct card_choice *choice, struct miss *miss)
 {
-    int64_t allowance = max64(NODE_STEPS_LEAST, min64(effort->steps_left, NODE_STEPS_MOST));
+    int64_t allowance = effort_allowance(effort);
     struct search search = {shape, node, quota, allowance, .choice = choice};
     for (size_t i = 0; i < shape->cards.count; i++) {
         if (!card_candidates(shape, &shape->cards.items[i], node, &search.candidates[i], miss))
@@ -222,17 +239,24 @@ bool card_search(const struct shape *shape, const struct node *node, struct shar
 struct grants card_choice_grants(const struct card_choice *choice, const struct shape *shape,
                                  const struct node *node, struct arena *arena)
 {
-    size_t count = 0;
+    size_t count = choice->pick_count;
     for (size_t i = 0; i < shape->cards.count; i++)
         count += (size_t)set_size(choice->cards[i]);
     struct grants grants = {arena_alloc(arena, count, sizeof *grants.items), 0};
     for (size_t i = 0; i < shape->cards.count; i++) {
         for (card_set cards = choice->cards[i]; cards; cards &= cards - 1) {
-            const struct card *card = &node->spec->cards[__builtin_ctzll(cards)];
+            const struct card *card = &node->spec->cards[set_first(cards)];
             struct share share = card_request_share(&shape->cards.items[i], card);
             grants.items[grants.count++] =
-                (struct grant){i, card->id, share.memory_mib, share.cores};
+                (struct grant){i, card->id, share.memory_mib, .cores = share.cores};
         }
+    }
+    for (const struct pick *pick = choice->picks; pick < choice->picks + choice->pick_count;
+         pick++) {
+        const struct card *card = &node->spec->cards[pick->card];
+        const struct partition *partition = &card->partitions.items[pick->partition];
+        grants.items[grants.count++] = (struct grant){
+            pick->request, card->id, partition->memory_mib, partition->cores, partition};
     }
     return grants;
 }

@@ -17,15 +17,25 @@ struct effort {
 
 #define FULL_EFFORT ((struct effort){.steps_left = 2000000})
 
-/* For each of the pod's card requests, the cards that it gets. */
+/* How many of the steps a search on one node may take. */
+int64_t effort_allowance(const struct effort *effort);
+
+/* One partition for one container. Each field is an index. */
+struct pick {
+    uint8_t request, card, partition;
+};
+
+/* For each of the pod's card requests, the cards that it gets; or else partitions. */
 struct card_choice {
     card_set cards[POD_CARD_REQUESTS_MAX];
+    struct pick picks[POD_PARTITIONS_MAX]; /* In the order of their requests. */
+    size_t pick_count;
 };
 
 /* The pod's charges must stay within `quota`. The node must have a listed inventory. */
 bool card_search(const struct shape *shape, const struct node *node, struct share quota,
                  struct effort *effort, struct card_choice *choice, struct miss *miss);
 
-/* The card ids are the node's own. */
+/* The card ids and partitions are the node's own. */
 struct grants card_choice_grants(const struct card_choice *choice, const struct shape *shape,
                                  const struct node *node, struct arena *arena);

@@ -32,11 +32,13 @@ static enum outcome plan(struct sched *sched, const struct waiter *waiter, struc
     struct node *held = waiter->hold ? hold_node(sched, waiter->hold) : NULL;
     bool held_will_do = held && preempt_on(&preemption, held, room) &&
                         cost_compare(room->cost, waiter->hold->cost) <= 0;
-    if (held_will_do && !room->cost.waits)
+    bool held_is_ready = held_will_do && !room->cost.waits;
+    const struct shape *shape = waiter->pod->shape;
+    if (held_is_ready && !node_stalls(held, shape))
         return OUTCOME_FITS;
 
     enum outcome outcome = place(trial, waiter->shunned_node);
-    if (outcome == OUTCOME_FITS) {
+    if (outcome == OUTCOME_FITS && !(held_is_ready && node_stalls(trial->placement.node, shape))) {
         *room = (struct room){trial->placement.node, .cost = NO_COST};
         return outcome;
     }
@@ -61,13 +63,11 @@ static void reserve(struct sched *sched, struct waiter *waiter, struct trial *tr
     const struct placement *placement = &trial->placement;
     struct pod *pod = waiter->pod;
     hold_forget(sched, waiter);
-    sched->has_news |=
-        sched->hold_count && has_tentative_pod(placement->node); /* Its room may be gone. */
+    /* Room that was held there may be gone. */
+    sched->has_news |= sched->ledger.held.count && has_tentative_pod(placement->node);
     queue_leave(&sched->queue, waiter);
     promise_volumes(placement);
-    ledger_reserve(
-        &sched->ledger, pod, placement->node,
-        card_choice_grants(&placement->choice, pod->shape, placement->node, &trial->arena));
+    ledger_reserve(&sched->ledger, pod, placement->node, trial_grants(trial));
     *intent = (struct intent){INTENT_BIND, .pod = pod};
 }
 
@@ -106,6 +106,12 @@ static void refuse(struct sched *sched, struct waiter *waiter, enum outcome outc
     reports_line_blocked(&sched->queue, waiter->line);
 }
 
+static bool can_bind(const struct sched *sched, const struct trial *trial, const struct room *room)
+{
+    return !room->cost.waits && (trial->placement.volumes.ready || sched->options.offline) &&
+           !node_stalls(room->node, trial->attempt.pod->shape);
+}
+
 void decide(struct sched *sched, struct waiter *waiter, int64_t now_ms, struct intent *intent)
 {
     if (waiter->hold) {
@@ -124,7 +130,7 @@ void decide(struct sched *sched, struct waiter *waiter, int64_t now_ms, struct i
                                : OUTCOME_REFUSED;
     if (outcome != OUTCOME_FITS)
         refuse(sched, waiter, outcome, now_ms);
-    else if (!room.cost.waits && (trial.placement.volumes.ready || sched->options.offline))
+    else if (can_bind(sched, &trial, &room))
         reserve(sched, waiter, &trial, intent);
     else if (volumes_fell_through(waiter, &trial))
         start_over(sched, waiter, now_ms);

@@ -94,20 +94,14 @@ static int largest_first(const void *left, const void *right)
     return strcmp(a->phrase, b->phrase);
 }
 
-/* Every phrase starts with one of these verbs. */
-static void add_counted(struct explanation *explanation, size_t nodes, const char *phrase)
+static void add_group(struct explanation *explanation, const struct group *group, struct buf *words)
 {
-    static const struct {
-        const char *plural, *singular;
-    } verbs[] = {{"have ", "has "}, {"are ", "is "}, {"do ", "does "}};
-    for (size_t i = 0; nodes == 1 && i < COUNT_OF(verbs); i++) {
-        if (text_starts_with(phrase, verbs[i].plural)) {
-            explanation_add(explanation, "1 %s%s", verbs[i].singular,
-                            phrase + strlen(verbs[i].plural));
-            return;
-        }
-    }
-    explanation_add(explanation, "%zu %s", nodes, phrase);
+    buf_truncate(words, 0);
+    (group->nodes == 1 ? miss_describe_one : miss_describe)(&group->nearest, words);
+    explanation_add(explanation, "%zu %s", group->nodes, buf_text(words));
+    buf_truncate(words, 0);
+    miss_describe_nearest(&group->nearest, group->nearest_node, words);
+    explanation_add_figures(explanation, buf_text(words));
 }
 
 static void put_into_words(struct tally *tally, struct explanation *explanation)
@@ -119,15 +113,12 @@ static void put_into_words(struct tally *tally, struct explanation *explanation)
     for (size_t i = 0; i < tally->groups.count && i < GROUPS_SHOWN_MAX; i++) {
         const struct group *group = tally->groups.items[i];
         untold -= group->nodes;
-        add_counted(explanation, group->nodes, group->phrase);
-        buf_truncate(&tally->phrase, 0);
-        miss_describe_nearest(&group->nearest, group->nearest_node, &tally->phrase);
-        explanation_add_figures(explanation, buf_text(&tally->phrase));
+        add_group(explanation, group, &tally->phrase);
         if (untold)
             explanation_add(explanation, ", ");
     }
     if (untold)
-        add_counted(explanation, untold, "have other reasons");
+        explanation_add(explanation, "%zu %s other reasons", untold, untold == 1 ? "has" : "have");
 }
 
 static void explain_by_nodes(struct trial *trial, struct explanation *explanation)

@@ -8,7 +8,7 @@ const char *wait_reason_name(enum wait_reason reason)
         [WAIT_FOR_NAMED_NODE] = "NodeUnavailable", [WAIT_FOR_CLAIM] = "ClaimNotReady",
         [WAIT_FOR_PEERS] = "WaitingForPods",       [WAIT_FOR_VICTIMS] = "WaitingForPreemption",
         [WAIT_FOR_VOLUMES] = "WaitingForVolumes",  [WAIT_INVALID] = "InvalidRequest",
-        [WAIT_UNSUPPORTED] = "Unsupported",
+        [WAIT_FOR_LOCK] = "WaitingForNodeLock",    [WAIT_UNSUPPORTED] = "Unsupported",
     };
     return names[reason];
 }

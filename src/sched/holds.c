@@ -30,7 +30,6 @@ static void destroy(struct sched *sched, struct waiter *waiter)
     struct arena arena = waiter->hold->arena;
     arena_free(&arena);
     waiter->hold = NULL;
-    sched->hold_count--;
 }
 
 void hold_forget(struct sched *sched, struct waiter *waiter)
@@ -39,8 +38,23 @@ void hold_forget(struct sched *sched, struct waiter *waiter)
     destroy(sched, waiter);
 }
 
+static enum wait_reason reason_to_hold(const struct placement *placement, const struct shape *shape,
+                                       const struct room *room)
+{
+    if (room->cost.waits)
+        return WAIT_FOR_VICTIMS;
+    if (!placement->volumes.ready)
+        return WAIT_FOR_VOLUMES;
+    return node_stalls(placement->node, shape) ? WAIT_FOR_LOCK : WAIT_FOR_VICTIMS;
+}
+
 static struct hold *make_hold(const struct trial *trial, const struct room *room)
 {
+    static const char *const ends[] = {
+        [WAIT_FOR_VICTIMS] = "pods of lower priority have left",
+        [WAIT_FOR_VOLUMES] = "the pod's volume claims are bound",
+        [WAIT_FOR_LOCK] = "the node's lock can be taken; its device plugin frees it after each pod",
+    };
     const struct placement *placement = &trial->placement;
     const struct shape *shape = trial->attempt.pod->shape;
     const char *node_name = placement->node->name;
@@ -51,11 +65,9 @@ static struct hold *make_hold(const struct trial *trial, const struct room *room
         grants_copy(card_choice_grants(&placement->choice, shape, placement->node, &arena), &arena);
     hold->shape_serial = shape->serial;
     hold->cost = room->cost;
-    bool for_volumes = !room->cost.waits && !placement->volumes.ready;
-    hold->reason = for_volumes ? WAIT_FOR_VOLUMES : WAIT_FOR_VICTIMS;
-    hold->message = arena_printf(&arena, "room is held on node %s until %s", node_name,
-                                 for_volumes ? "the pod's volume claims are bound"
-                                             : "pods of lower priority have left");
+    hold->reason = reason_to_hold(placement, shape, room);
+    hold->message =
+        arena_printf(&arena, "room is held on node %s until %s", node_name, ends[hold->reason]);
     struct strings *victims = &hold->victims;
     victims->items = arena_alloc(&arena, (size_t)room->cost.victims, sizeof *victims->items);
     for (; victims->count < (size_t)room->cost.victims; victims->count++)
@@ -73,7 +85,6 @@ void hold_take(struct sched *sched, struct waiter *waiter, const struct trial *t
     sched->has_news |= !waiter->hold || !text_equal(waiter->hold->node_name, hold->node_name);
     destroy(sched, waiter);
     waiter->hold = hold;
-    sched->hold_count++;
     ledger_hold(&sched->ledger, waiter->pod, trial->placement.node, hold->grants);
     for (size_t i = 0; i < hold->victims.count; i++)
         evictions_add(&sched->evictions, hold->victims.items[i], waiter->pod);

@@ -1,6 +1,6 @@
 /*
  * Room that is kept on a node for a pod that cannot be bound yet, because its victims are still
- * there or its claims are not bound.
+ * there, its claims are not bound, or the node is stalled.
  *
  * A hold is no more than a memory of the last plan. Whenever the cluster changes the pod is tried
  * again, on that node first, and the hold is renewed, moved or dropped. Its node is written to

@@ -10,6 +10,7 @@ enum intent_kind {
     INTENT_HOLD,        /* `pod` holds room. Say so if there is a message; evict; bind volumes. */
     INTENT_REPORT_WAIT, /* Say why `pod` waits. */
     INTENT_REPORT_NODE, /* Say what is wrong with `node`; an empty message means mended. */
+    INTENT_NUDGE,       /* Have kube-scheduler try the guest `pod` again. */
 };
 
 /* Its pointers last until the scheduler is next called. */

@@ -1,10 +1,12 @@
 #include "sched/miss.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/number.h"
 
 static const char *const phrases[CAUSE_NONE] = {
+    [CAUSE_UNKNOWN_NODE] = "are not known",
     [CAUSE_MALFORMED_NODE] = "are malformed",
     [CAUSE_NODE_SELECTOR] = "do not match the node selector",
     [CAUSE_NODE_AFFINITY] = "do not match the node affinity",
@@ -21,9 +23,11 @@ static const char *const phrases[CAUSE_NONE] = {
     [CAUSE_ATTACH_LIMIT] = "are at their limit of attached volumes for ",
     [CAUSE_NO_CARDS] = "have no GPUs",
     [CAUSE_NO_INVENTORY] = "have no card inventory, which slices and card filters need",
+    [CAUSE_EXCLUDED] = "are left out by --node-label-selector",
     [CAUSE_UNREADABLE_INVENTORY] = "have an unreadable card inventory",
     [CAUSE_UNREADABLE_RECORD] = "have a pod with an unreadable card record",
     [CAUSE_CARDS_TOGETHER] = "have cards for each container, but not for all at once",
+    [CAUSE_NO_PARTITION] = "have too few free MIG partitions of that size",
     [CAUSE_SEARCH_TOO_LONG] = "have too many ways to try for so many GPU containers",
     [CAUSE_QUOTA] = "have only cards that would exceed the namespace's quota",
 };
@@ -41,6 +45,7 @@ static const struct {
     [CAUSE_CARD_MEMORY] = {"", " with "},
     [CAUSE_CARD_CORES] = {"", " with "},
     [CAUSE_CARD_SLOTS] = {"", " with a free slot"},
+    [CAUSE_CARD_SIZE] = {"", " whose tenants are of this size"},
     [CAUSE_CARD_IN_USE] = {"unused ", ""},
     [CAUSE_CARD_NUMA] = {"fitting ", " on one NUMA node"},
 };
@@ -67,9 +72,10 @@ static void describe_resource(const struct resource *resource, struct buf *out)
     buf_printf(out, " %s free", resource->name);
 }
 
-static void describe_card_test(enum cause cause, const struct card_request *request,
-                               struct buf *out)
+static void describe_card_test(const struct miss *miss, struct buf *out)
 {
+    const struct card_request *request = miss->request;
+    enum cause cause = miss->cause;
     const char *before = card_phrases[cause].before;
     const char *after = card_phrases[cause].after;
     if (request->count == 1)
@@ -78,7 +84,7 @@ static void describe_card_test(enum cause cause, const struct card_request *requ
         buf_printf(out, "have fewer than %" PRId64 " %scards%s", request->count, before, after);
 
     if (cause == CAUSE_CARD_MEMORY && request->memory_mib)
-        buf_printf(out, "%" PRId64 " MiB free", request->memory_mib);
+        buf_printf(out, "%" PRId64 " %s free", request->memory_mib, miss->subject);
     else if (cause == CAUSE_CARD_MEMORY)
         buf_printf(out, "%" PRId64 "%% of memory free", request->memory_percent);
     else if (cause == CAUSE_CARD_CORES && request->cores)
@@ -97,9 +103,24 @@ void miss_describe(const struct miss *miss, struct buf *out)
         buf_printf(out, "have host port %" PRId64 "/%s in use", miss->port->number,
                    miss->port->protocol);
     else if (miss->request)
-        describe_card_test(miss->cause, miss->request, out);
+        describe_card_test(miss, out);
     else
         buf_printf(out, "%s%s", phrases[miss->cause], text_or(miss->subject, ""));
+}
+
+void miss_describe_one(const struct miss *miss, struct buf *out)
+{
+    /* Every phrase starts with one of these. */
+    static const struct {
+        const char *plural, *singular;
+    } verbs[] = {{"have ", "has "}, {"are ", "is "}, {"do ", "does "}};
+    struct buf phrase = {0};
+    miss_describe(miss, &phrase);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (text_starts_with(phrase.bytes, verbs[i].plural))
+            buf_printf(out, "%s%s", verbs[i].singular, phrase.bytes + strlen(verbs[i].plural));
+    }
+    buf_free(&phrase);
 }
 
 static void describe_nearest_resource(const struct miss *miss, struct buf *out)

@@ -5,6 +5,7 @@
 #include "model/node.h"
 
 enum cause {
+    CAUSE_UNKNOWN_NODE,
     CAUSE_MALFORMED_NODE,
     CAUSE_TAINT,
     CAUSE_NODE_SELECTOR,
@@ -27,6 +28,7 @@ enum cause {
 
     CAUSE_NO_CARDS,
     CAUSE_NO_INVENTORY,
+    CAUSE_EXCLUDED,
     CAUSE_UNREADABLE_INVENTORY,
     CAUSE_UNREADABLE_RECORD,
 
@@ -40,10 +42,12 @@ enum cause {
     CAUSE_CARD_MEMORY,
     CAUSE_CARD_CORES,
     CAUSE_CARD_SLOTS,
+    CAUSE_CARD_SIZE,
     CAUSE_CARD_IN_USE,
     CAUSE_CARD_NUMA,
 
     CAUSE_CARDS_TOGETHER,
+    CAUSE_NO_PARTITION,
     CAUSE_SEARCH_TOO_LONG,
     CAUSE_QUOTA,
     CAUSE_NONE,
@@ -52,7 +56,7 @@ enum cause {
 /* Its pointers are borrowed from the node and the pod. */
 struct miss {
     enum cause cause;
-    const char *subject; /* A name that ends the phrase, or NULL. */
+    const char *subject; /* A name that ends the phrase, or a card test's unit; or NULL. */
     const struct host_port *port;
     const struct taint *taint;
     const struct resource *resource;
@@ -69,6 +73,9 @@ static inline bool missed(struct miss *miss, struct miss why)
 
 /* Appends what several nodes with this miss have in common: "have no card with 8 MiB free". */
 void miss_describe(const struct miss *miss, struct buf *out);
+
+/* The same of one node: "has no card with 8 MiB free". */
+void miss_describe_one(const struct miss *miss, struct buf *out);
 
 /* Appends the figure or the example for the nearest of them, if there is one: "largest 6". */
 void miss_describe_nearest(const struct miss *miss, const struct node *node, struct buf *out);

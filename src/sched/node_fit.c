@@ -1,5 +1,9 @@
 #include "sched/node_fit.h"
 
+#include <string.h>
+
+#include "sched/partitions.h"
+
 static bool fail(struct miss *miss, enum cause cause)
 {
     return missed(miss, (struct miss){.cause = cause});
@@ -18,14 +22,19 @@ static bool node_is_eligible(const struct shape *shape, const struct node_spec *
     return !taint || missed(miss, (struct miss){CAUSE_TAINT, .taint = taint});
 }
 
+static bool resource_fits(const struct resource *request, const struct node *node,
+                          struct miss *miss)
+{
+    int64_t left = node_free(node, request->name);
+    return request->amount <= left ||
+           missed(miss, (struct miss){CAUSE_RESOURCE, .resource = request, .nearest = left});
+}
+
 static bool resources_fit(const struct shape *shape, const struct node *node, struct miss *miss)
 {
     for (size_t i = 0; i < shape->requests.count; i++) {
-        const struct resource *request = &shape->requests.items[i];
-        int64_t left = node_free(node, request->name);
-        if (request->amount > left)
-            return missed(miss,
-                          (struct miss){CAUSE_RESOURCE, .resource = request, .nearest = left});
+        if (!resource_fits(&shape->requests.items[i], node, miss))
+            return false;
     }
     return true;
 }
@@ -81,7 +90,7 @@ static bool needs_inventory(const struct shape *shape)
     const struct card_filter *filter = &shape->card_filter;
     for (size_t i = 0; i < shape->cards.count; i++) {
         const struct card_request *request = &shape->cards.items[i];
-        if (!card_request_is_whole(request) || (filter->same_numa && request->count > 1))
+        if (!request->plain || (filter->same_numa && request->count > 1))
             return true;
     }
     return filter->types.count || filter->not_types.count || filter->ids.count ||
@@ -91,8 +100,8 @@ static bool needs_inventory(const struct shape *shape)
 static bool counted_cards_fit(const struct shape *shape, const struct node *node,
                               struct share quota, struct miss *miss)
 {
-    const char *resource = node->spec->card_resource;
-    if (!node_counted_cards(node->spec) && !node_free(node, resource))
+    const char *resource = shape->family->resource;
+    if (!resources_get(node->spec->allocatable, resource) && !node_free(node, resource))
         return fail(miss, CAUSE_NO_CARDS);
     if (needs_inventory(shape))
         return fail(miss, CAUSE_NO_INVENTORY);
@@ -105,15 +114,20 @@ static bool cards_fit(const struct shape *shape, const struct node *node, struct
 {
     for (size_t i = 0; i < shape->cards.count; i++)
         choice->cards[i] = 0;
+    choice->pick_count = 0;
     if (!shape->cards.count)
         return true;
-    if (node->spec->inventory == INVENTORY_NONE)
+    const struct stock *stock = node_stock(node->spec, shape->family);
+    if (!stock || stock->inventory == INVENTORY_NONE)
         return counted_cards_fit(shape, node, quota, miss);
-    if (node->spec->inventory == INVENTORY_UNREADABLE)
+    if (stock->inventory == INVENTORY_EXCLUDED)
+        return fail(miss, CAUSE_EXCLUDED);
+    if (stock->inventory == INVENTORY_UNREADABLE)
         return fail(miss, CAUSE_UNREADABLE_INVENTORY);
     if (node->unrecorded_pods)
         return fail(miss, CAUSE_UNREADABLE_RECORD);
-    return card_search(shape, node, quota, effort, choice, miss);
+    return card_search(shape, node, quota, effort, choice, miss) ||
+           (stock->has_partitions && partition_search(shape, node, quota, effort, choice, miss));
 }
 
 bool node_fits(const struct shape *shape, const struct node *node, struct share quota,
@@ -132,4 +146,24 @@ bool node_could_fit(const struct shape *shape, const struct node *node, struct e
     return node->spec && node_is_eligible(shape, node->spec, &miss) &&
            resources_fit(shape, node, &miss) && ports_and_disks_fit(shape, node, &miss) &&
            cards_fit(shape, node, NO_QUOTA, effort, &choice, &miss);
+}
+
+/* kube-scheduler is told to ignore these. Those that no node offers are some other extender's. */
+static bool is_device(const struct shape *shape, const struct node *node, const char *resource)
+{
+    return (shape->family && text_equal(resource, shape->family->resource)) ||
+           (strchr(resource, '/') && resources_get(node->spec->allocatable, resource));
+}
+
+bool node_fits_devices(const struct shape *shape, const struct node *node, struct share quota,
+                       struct effort *effort, struct card_choice *choice, struct miss *miss)
+{
+    if (!cards_fit(shape, node, quota, effort, choice, miss))
+        return false;
+    for (size_t i = 0; i < shape->requests.count; i++) {
+        const struct resource *request = &shape->requests.items[i];
+        if (is_device(shape, node, request->name) && !resource_fits(request, node, miss))
+            return false;
+    }
+    return true;
 }

@@ -12,3 +12,7 @@ bool node_fits(const struct shape *shape, const struct node *node, struct share 
 
 /* The same with no quota, for a caller that wants only the answer. Accepts a missing node. */
 bool node_could_fit(const struct shape *shape, const struct node *node, struct effort *effort);
+
+/* The part of node_fits() that kube-scheduler leaves to an extender. */
+bool node_fits_devices(const struct shape *shape, const struct node *node, struct share quota,
+                       struct effort *effort, struct card_choice *choice, struct miss *miss);

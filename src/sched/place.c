@@ -73,6 +73,17 @@ static bool confirm_best(struct trial *trial, struct candidates candidates)
     return false;
 }
 
+static void put_last(struct candidates candidates, const struct shape *shape, const char *shunned)
+{
+    for (size_t i = 0; i < candidates.count; i++) {
+        struct candidate *candidate = &candidates.items[i];
+        if (text_equal(candidate->node->name, shunned))
+            candidate->score -= 2 * SCORE_BEYOND_ALL;
+        else if (node_stalls(candidate->node, shape))
+            candidate->score -= SCORE_BEYOND_ALL;
+    }
+}
+
 enum outcome place(struct trial *trial, const char *shunned)
 {
     const struct attempt *attempt = &trial->attempt;
@@ -83,10 +94,8 @@ enum outcome place(struct trial *trial, const char *shunned)
     enum outcome outcome = gather(trial, &candidates) ? OUTCOME_REFUSED : OUTCOME_NO_NODE;
     if (candidates.count) {
         preferences_apply(attempt, trial->peers.others_terms, candidates);
-        for (size_t i = 0; shunned && i < candidates.count; i++) {
-            if (text_equal(candidates.items[i].node->name, shunned))
-                candidates.items[i].score = -1;
-        }
+        if (shunned || attempt->ledger->stalled_nodes)
+            put_last(candidates, attempt->pod->shape, shunned);
         outcome = confirm_best(trial, candidates) ? OUTCOME_FITS : OUTCOME_REFUSED;
     }
     free(candidates.items);

@@ -10,7 +10,7 @@ enum outcome {
     OUTCOME_REFUSED, /* Something else stands in its way. */
 };
 
-/* The node named `shunned`, which may be NULL, is taken only if no other fits. */
+/* A stalled node is taken only if no other fits, and one named `shunned` last of all. */
 enum outcome place(struct trial *trial, const char *shunned);
 
 /* Each node's score for the attempt's shape, or NO_ENTRY where that does not fit. */

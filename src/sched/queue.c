@@ -257,12 +257,12 @@ struct waiter **queue_by_arrival(const struct queue *queue, struct arena *arena,
     return waiters;
 }
 
-size_t queue_reserved(const struct queue *queue)
+size_t queue_standing(const struct queue *queue)
 {
     size_t standing = queue->resting.links.count;
     MAP_FOR_EACH (entry, &queue->lines)
         standing += ((const struct line *)entry->value)->waiters.links.count;
-    return queue->waiters.count - standing;
+    return standing;
 }
 
 void queue_block(struct queue *queue, struct line *line)

@@ -92,7 +92,7 @@ struct waiter *queue_first(struct queue *queue, int64_t now_ms);
 /* Every waiter, the reserved ones too, in an order that does not depend on hashing. */
 struct waiter **queue_by_arrival(const struct queue *queue, struct arena *arena, size_t *count);
 
-size_t queue_reserved(const struct queue *queue);
+size_t queue_standing(const struct queue *queue); /* How many waiters are not reserved. */
 
 struct waiter *line_first(const struct line *line);
 struct waiter *line_waiter(const struct line *line, size_t index); /* In no particular order. */

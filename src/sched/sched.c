@@ -1,6 +1,8 @@
 #include "sched/sched.h"
 
+#include "base/number.h"
 #include "sched/decide.h"
+#include "sched/guests.h"
 #include "sched/holds.h"
 
 void sched_init(struct sched *sched, struct sched_options options)
@@ -16,16 +18,18 @@ void sched_free(struct sched *sched)
         hold_forget(sched, entry->value);
     queue_free(&sched->queue);
     evictions_free(&sched->evictions);
+    offers_expire(&sched->offers, &sched->ledger, NEVER);
+    refusals_clear(&sched->refusals);
     reports_free(&sched->reports);
     tables_free(&sched->tables);
     ledger_free(&sched->ledger);
     arena_free(&sched->intent_arena);
 }
 
-static bool is_ours_to_place(const struct sched *sched, const struct pod *pod)
+bool sched_claims(const struct sched *sched, const struct pod *pod)
 {
     struct strings names = sched->options.scheduler_names;
-    return !pod->node_name && !pod->gated && !pod->terminating && !pod->finished &&
+    return !sched->options.guests_only &&
            (!names.count || strings_contain(names, pod->scheduler_name));
 }
 
@@ -50,16 +54,20 @@ static void keep_waiting(struct sched *sched, struct pod *pod, int64_t now_ms)
 
 static void put_pod(struct sched *sched, struct pod *pod, int64_t now_ms)
 {
-    bool waits = is_ours_to_place(sched, pod);
-    if (!waits)
+    bool waits = pod_awaits_node(pod);
+    bool is_ours = waits && sched_claims(sched, pod);
+    if (!is_ours)
         stop_waiting(sched, pod->object.key);
+    if (!waits)
+        guest_forget(sched, pod->object.key);
     if (pod->terminating || pod->finished)
         evictions_remove(&sched->evictions, pod->object.key);
     queue_learn_rules(&sched->queue, pod->shape, now_ms);
-    if (ledger_put(&sched->ledger, &pod->object) && waits) {
-        evictions_remove(&sched->evictions, pod->object.key); /* It was a victim while reserved. */
+    if (!ledger_put(&sched->ledger, &pod->object) || !waits)
+        return;
+    evictions_remove(&sched->evictions, pod->object.key); /* It was a victim while reserved. */
+    if (is_ours)
         keep_waiting(sched, pod, now_ms);
-    }
 }
 
 void sched_put(struct sched *sched, struct object *object, int64_t now_ms)
@@ -77,6 +85,7 @@ void sched_remove(struct sched *sched, enum kind kind, const char *key)
     uint64_t before = sched->ledger.clock;
     if (kind == KIND_POD) {
         stop_waiting(sched, key);
+        guest_forget(sched, key);
         evictions_remove(&sched->evictions, key);
     }
     ledger_remove(&sched->ledger, kind, key);
@@ -114,6 +123,8 @@ bool sched_place_step(struct sched *sched, int64_t now_ms, struct intent *intent
 {
     *intent = (struct intent){0};
     arena_free(&sched->intent_arena);
+    sched->has_news |= offers_deadline(&sched->offers) <= now_ms;
+    offers_expire(&sched->offers, &sched->ledger, now_ms);
     act_on_news(sched);
     struct waiter *waiter = queue_first(&sched->queue, now_ms);
     struct link *nominated = list_pop(&sched->queue.nominated);
@@ -128,23 +139,63 @@ bool sched_report_step(struct sched *sched, int64_t now_ms, struct intent *inten
 {
     /* A blocked line may fit by now, and must be tried before anyone says that it does not. */
     act_on_news(sched);
-    return reports_step(&sched->reports, now_ms, intent);
+    return reports_step(&sched->reports, now_ms, intent) ||
+           refusals_step(&sched->refusals, &sched->ledger, now_ms, intent);
 }
 
 int64_t sched_place_deadline(const struct sched *sched)
 {
-    return heap_first(&sched->queue.ready) ? INT64_MIN : queue_deadline(&sched->queue);
+    if (heap_first(&sched->queue.ready) || sched->has_news)
+        return INT64_MIN;
+    return min64(queue_deadline(&sched->queue), offers_deadline(&sched->offers));
 }
 
 int64_t sched_report_deadline(const struct sched *sched)
 {
-    return reports_deadline(&sched->queue);
+    return min64(reports_deadline(&sched->queue), refusals_deadline(&sched->refusals));
+}
+
+void sched_set_stalled(struct sched *sched, struct node *node, bool stalled)
+{
+    sched->has_news |= node->stalled != stalled;
+    ledger_set_stalled(&sched->ledger, node, stalled);
+}
+
+void sched_withdraw(struct sched *sched, struct pod *pod, int64_t now_ms)
+{
+    ledger_cancel(&sched->ledger, pod);
+    evictions_remove(&sched->evictions, pod->object.key);
+    if (sched_claims(sched, pod))
+        queue_put(&sched->queue, pod, now_ms);
+    sched->has_news = true;
+}
+
+bool sched_refit(struct sched *sched, struct pod *pod, int64_t now_ms)
+{
+    struct node *node = pod->node;
+    bool exists = node->spec != NULL;
+    struct trial trial;
+    struct miss miss;
+    ledger_cancel(&sched->ledger, pod);
+    bool admitted = sched_claims(sched, pod)
+                        ? trial_begin(&trial, &sched->ledger, &sched->tables, pod, NULL)
+                        : trial_begin_devices(&trial, &sched->ledger, pod, NULL);
+    bool fits = exists && admitted && trial_fits(&trial, node, &miss);
+    if (fits)
+        ledger_reserve(&sched->ledger, pod, node, trial_grants(&trial));
+    else
+        sched_withdraw(sched, pod, now_ms);
+    trial_end(&trial);
+    sched->has_news = true;
+    return fits;
 }
 
 void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int64_t now_ms)
 {
     struct waiter *waiter = map_get(&sched->queue.waiters, uid);
-    CHECK(waiter && !waiter->line);
+    if (!waiter)
+        return;
+    CHECK(!waiter->line);
     waiter->sent_message = 0; /* Its status is about to say something else. */
     waiter_failed(waiter, conflict, now_ms);
 }
@@ -176,6 +227,11 @@ void sched_abandon(struct sched *sched, int64_t now_ms)
         queue_put(&sched->queue, waiters[i]->pod, now_ms);
     }
     arena_free(&arena);
+    struct list *guests = &sched->ledger.reserved;
+    while (guests->count)
+        ledger_cancel(&sched->ledger, CONTAINER_OF(guests->first, struct pod, among_unbound));
+    offers_expire(&sched->offers, &sched->ledger, NEVER);
+    refusals_clear(&sched->refusals);
     evictions_free(&sched->evictions);
     forget_promises(&sched->ledger);
     sched->has_news = true;

@@ -10,11 +10,15 @@
 #include "model/ledger.h"
 #include "sched/evictions.h"
 #include "sched/intent.h"
+#include "sched/offers.h"
 #include "sched/queue.h"
+#include "sched/refusals.h"
 #include "sched/reports.h"
 
 struct sched_options {
     struct strings scheduler_names; /* Borrowed. With none, every unbound pod is ours. */
+    bool guests_only;               /* No pod is. See guests.h. */
+    int64_t offer_ms;               /* How long room is kept for a guest. */
     bool preemption;
     bool offline; /* There is no API server: nominations and claims need no waiting for. */
 };
@@ -30,7 +34,8 @@ struct sched {
     struct tables tables;
     struct evictions evictions;
     struct reports reports;
-    size_t hold_count;
+    struct offers offers;
+    struct refusals refusals;
     struct arena intent_arena; /* For the last intent. */
     bool has_news;             /* Something changed that may help a blocked line. */
 };
@@ -56,8 +61,19 @@ bool sched_report_step(struct sched *sched, int64_t now_ms, struct intent *inten
 int64_t sched_place_deadline(const struct sched *sched);
 int64_t sched_report_deadline(const struct sched *sched);
 
+/* Whether the pod is for us to place, if it waits for a node. */
+bool sched_claims(const struct sched *sched, const struct pod *pod);
+
+/* A stalled node gets the pods that need its lock only if no other node fits. */
+void sched_set_stalled(struct sched *sched, struct node *node, bool stalled);
+
+/* For a reserved pod whose bind was never sent. The first ends its reservation. The second
+ * chooses its cards afresh on the same node, and ends the reservation if it no longer fits. */
+void sched_withdraw(struct sched *sched, struct pod *pod, int64_t now_ms);
+bool sched_refit(struct sched *sched, struct pod *pod, int64_t now_ms);
+
 /*
- * Makes the pod rest before its next try. Its reservation stays until a new version of it
+ * Makes our own pod rest before its next try. Its reservation stays until a new version of it
  * arrives, for an error does not prove that the bind will never land.
  */
 void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int64_t now_ms);
@@ -65,5 +81,5 @@ void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int6
 /* Call before each further write of an eviction. Once it has said no, the eviction is forgotten. */
 bool sched_keeps_evicting(struct sched *sched, const char *victim);
 
-/* Drops every reservation, hold and promise. Whoever leads next must fence the binds in flight. */
+/* Drops every reservation, hold, offer and promise. The next leader must fence binds in flight. */
 void sched_abandon(struct sched *sched, int64_t now_ms);

@@ -15,13 +15,14 @@ static int64_t resource_fullness(const struct node *node, const char *resource, 
     return FULL - (int64_t)((double)FULL * (double)(left - more) / (double)allocatable);
 }
 
-static int64_t card_fullness(const struct node *node)
+static int64_t card_fullness(const struct node *node, const struct family *family)
 {
-    if (node->spec->inventory == INVENTORY_NONE)
-        return resource_fullness(node, node->spec->card_resource, 0);
+    const struct stock *stock = node_stock(node->spec, family);
+    if (!stock || stock->inventory == INVENTORY_NONE)
+        return resource_fullness(node, family->resource, 0);
     struct share used = {0};
     struct share capacity = {0};
-    for (size_t i = 0; i < node->spec->card_count; i++) {
+    for (size_t i = stock->first; i < stock->first + stock->count; i++) {
         used = share_add(used, node_card_used(node, i));
         capacity = share_add(capacity, node->spec->cards[i].capacity);
     }
@@ -31,7 +32,7 @@ static int64_t card_fullness(const struct node *node)
 /* Packing leaves whole nodes free for the pods that need many cards. */
 static int64_t score_with_cards(const struct shape *shape, const struct node *node)
 {
-    int64_t fullness = card_fullness(node);
+    int64_t fullness = card_fullness(node, shape->family);
     return shape->node_policy == POLICY_SPREAD ? FULL - fullness : fullness;
 }
 
@@ -44,7 +45,7 @@ static int64_t score_without_cards(const struct shape *shape, const struct node 
         fullness += resource_fullness(node, weighed[i], resources_get(shape->requests, weighed[i]));
     fullness /= (int64_t)COUNT_OF(weighed);
 
-    bool has_cards = node->spec->inventory != INVENTORY_NONE || node_counted_cards(node->spec);
+    bool has_cards = node->spec->stock_count > 0;
     return (shape->node_policy == POLICY_BINPACK ? fullness : FULL - fullness) +
            (has_cards ? 0 : NO_GPU_WEIGHT);
 }
@@ -60,9 +61,12 @@ static int64_t score_soft_taints(const struct shape *shape, struct taints taints
     return score;
 }
 
+int64_t score_packing(const struct shape *shape, const struct node *node)
+{
+    return shape->cards.count ? score_with_cards(shape, node) : score_without_cards(shape, node);
+}
+
 int32_t score_node(const struct shape *shape, const struct node *node)
 {
-    int64_t packing =
-        shape->cards.count ? score_with_cards(shape, node) : score_without_cards(shape, node);
-    return (int32_t)(packing + score_soft_taints(shape, node->spec->taints));
+    return (int32_t)(score_packing(shape, node) + score_soft_taints(shape, node->spec->taints));
 }

@@ -13,6 +13,10 @@
 #define PREFERENCE_WEIGHT (2 * FULL) /* For each of the three in preferences.h. */
 #define SOFT_TAINT_WEIGHT (5 * FULL)
 #define NO_GPU_WEIGHT (PACKING_WEIGHT + 3 * PREFERENCE_WEIGHT + SOFT_TAINT_WEIGHT + 1)
+#define SCORE_BEYOND_ALL (2 * NO_GPU_WEIGHT)
 
 /* Never negative; higher is better. */
 int32_t score_node(const struct shape *shape, const struct node *node);
+
+/* One part of that. For a pod with cards it is from 0 to PACKING_WEIGHT. */
+int64_t score_packing(const struct shape *shape, const struct node *node);

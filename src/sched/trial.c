@@ -3,14 +3,28 @@
 #include "sched/admission.h"
 #include "sched/node_fit.h"
 
-bool trial_begin(struct trial *trial, const struct ledger *ledger, struct tables *tables,
-                 const struct pod *pod, struct explanation *why)
+static void prepare(struct trial *trial, const struct ledger *ledger, struct tables *tables,
+                    const struct pod *pod)
 {
     *trial = (struct trial){
         .attempt = {ledger, tables, pod, &trial->arena, &trial->effort},
         .effort = FULL_EFFORT,
-        .quota = quota_room(map_get(&ledger->quotas, pod->object.ns)),
+        .quota = quota_room(quota_books_of(&ledger->quotas, pod)),
     };
+}
+
+bool trial_begin_devices(struct trial *trial, const struct ledger *ledger, const struct pod *pod,
+                         struct explanation *why)
+{
+    prepare(trial, ledger, NULL, pod);
+    trial->devices_only = true;
+    return admit_cards(ledger, pod, why);
+}
+
+bool trial_begin(struct trial *trial, const struct ledger *ledger, struct tables *tables,
+                 const struct pod *pod, struct explanation *why)
+{
+    prepare(trial, ledger, tables, pod);
     if (!admit(ledger, pod, why) || !claims_examine(&trial->attempt, &trial->claims, why))
         return false;
     struct volume_plan *volumes = &trial->placement.volumes;
@@ -30,10 +44,20 @@ bool trial_fits(struct trial *trial, struct node *node, struct miss *miss)
 {
     struct placement *placement = &trial->placement;
     placement->node = node;
+    if (trial->devices_only)
+        return node_fits_devices(trial->attempt.pod->shape, node, trial->quota, &trial->effort,
+                                 &placement->choice, miss);
     return node_fits(trial->attempt.pod->shape, node, trial->quota, &trial->effort,
                      &placement->choice, miss) &&
            peer_rules_allow(&trial->peers, node, miss) &&
            volume_rules_allow(&trial->attempt, trial->claims, node, &placement->volumes, miss);
+}
+
+struct grants trial_grants(struct trial *trial)
+{
+    const struct placement *placement = &trial->placement;
+    return card_choice_grants(&placement->choice, trial->attempt.pod->shape, placement->node,
+                              &trial->arena);
 }
 
 void trial_lift(struct trial *trial, struct pod *pod, bool lifted)

@@ -19,6 +19,7 @@ struct trial {
     struct arena arena;
     struct effort effort;
     struct share quota;
+    bool devices_only;
     struct claim_needs claims;
     struct peer_rules peers;
     struct placement placement; /* From the last node that fitted, if no other was judged since. */
@@ -27,10 +28,17 @@ struct trial {
 /* Fails if no node could do, and then fills in the empty `why` unless it is NULL. End it anyway. */
 bool trial_begin(struct trial *trial, const struct ledger *ledger, struct tables *tables,
                  const struct pod *pod, struct explanation *why);
+
+/* The same for a pod whose other rules kube-scheduler has applied. */
+bool trial_begin_devices(struct trial *trial, const struct ledger *ledger, const struct pod *pod,
+                         struct explanation *why);
 void trial_end(struct trial *trial);
 
 /* The node must exist. */
 bool trial_fits(struct trial *trial, struct node *node, struct miss *miss);
+
+/* The cards of its placement. They last until the trial ends. */
+struct grants trial_grants(struct trial *trial);
 
 void trial_lift(struct trial *trial, struct pod *pod, bool lifted);
 void trial_put_all_back(struct trial *trial, const struct node *node);

@@ -51,7 +51,8 @@ static struct candidate_victim describe(struct budgets *budgets, struct pod *pod
     victim.cpu_milli = resources_get(pod->shape->requests, RESOURCE_CPU);
     victim.card_mib = pod->holding.charge_count ? 0 : pod->shape->card_count;
     for (size_t i = 0; i < pod->holding.charge_count; i++) {
-        size_t card = node_find_card(pod->node->spec, pod->holding.charges[i].card_id);
+        size_t card =
+            node_find_card(pod->node->spec, pod->shape->family, pod->holding.charges[i].card_id);
         if (card < pod->node->spec->card_count)
             victim.crowd = max64(victim.crowd, node_card_used(pod->node, card).slots);
         victim.card_mib += pod->holding.charges[i].share.memory_mib;

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "dialect/dialect.h"
 #include "model/pod.h"
 #include "model/storage.h"
 
@@ -23,8 +24,9 @@ struct input_pod {
     bool from_template;
 };
 
-/* All zero is empty. */
+/* Set the first field and zero the rest. */
 struct input {
+    const struct dialect *dialect;
     struct arena arena;
     VEC(struct object *) objects; /* Owned. All but the pods. */
     VEC(struct object *) implied; /* Owned. Claims that a controller would make. */

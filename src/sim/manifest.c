@@ -97,10 +97,11 @@ static void read_pod(const struct source *source)
     struct input *input = source->input;
     struct input_pod entry = {.owner = workload_owning(source->root, source->ns, &input->arena)};
     if (value_get_text(value_get(source->root, "metadata"), "name")) {
-        entry.pod = as_pod(pod_decode(source->root));
+        entry.pod = as_pod(object_decode(input->dialect, KIND_POD, source->root));
     } else {
         const char *name = arena_printf(source->scratch, "%s%zu", source->name, input->pods.count);
-        entry.pod = pod_decode_template(source->root, source->root, source->ns, name, "");
+        entry.pod =
+            pod_decode_template(input->dialect, source->root, source->root, source->ns, name, "");
     }
     add_pod(source, entry, source->root);
 }
@@ -120,8 +121,8 @@ static void read_workload(const struct source *source)
     for (int64_t i = 0; !fault && i < workload.replicas; i++) {
         char *name = text_printf("%s-%jd", source->name, (intmax_t)i);
         char *uid = text_printf("%s/%jd", owner, (intmax_t)i);
-        struct pod *pod =
-            pod_decode_template(source->root, workload.template, source->ns, name, uid);
+        struct pod *pod = pod_decode_template(input->dialect, source->root, workload.template,
+                                              source->ns, name, uid);
         add_set_claims(source, pod);
         add_pod(source, (struct input_pod){pod, .owner = owner, .from_template = true},
                 workload.template);
@@ -148,7 +149,7 @@ static void read_priority_class(const struct source *source)
 static void complete_node(const struct source *source, struct node_spec *node)
 {
     struct resources *allocatable = &node->allocatable;
-    report_doubt(source, node->inventory_fault);
+    report_doubt(source, node_inventory_fault(node));
     report_doubt(source, node->warning);
     for (size_t i = 0; i < allocatable->count; i++) {
         if (text_equal(allocatable->items[i].name, RESOURCE_PODS))
@@ -163,8 +164,11 @@ static void complete_node(const struct source *source, struct node_spec *node)
 
 static void read_watched(const struct source *source, enum kind kind)
 {
-    struct object *object = kinds[kind].decode(source->root);
-    report_fault(source, object->fault);
+    struct object *object = object_decode(source->input->dialect, kind, source->root);
+    if (kind == KIND_CARD_BAN) /* The API server would take it, and the node reports it. */
+        report_doubt(source, object->fault);
+    else
+        report_fault(source, object->fault);
     if (kind == KIND_NODE)
         complete_node(source, (struct node_spec *)object);
     input_add_object(source->input, object);

@@ -18,11 +18,11 @@ enum node_figure {
     NODE_FIGURE_COUNT,
 };
 
-struct family {
+struct gauge {
     const char *name, *help;
 };
 
-static const struct family card_families[CARD_FIGURE_COUNT] = {
+static const struct gauge card_gauges[CARD_FIGURE_COUNT] = {
     {"allot_card_memory_capacity_bytes", "Memory that the card offers."},
     {"allot_card_memory_booked_bytes", "Memory promised to bound and reserved pods."},
     {"allot_card_cores_capacity", "Compute that the card offers, in percent."},
@@ -32,29 +32,24 @@ static const struct family card_families[CARD_FIGURE_COUNT] = {
     {"allot_card_healthy", "1 if the node reports the card healthy."},
 };
 
-static const struct family node_families[NODE_FIGURE_COUNT] = {
+static const struct gauge node_gauges[NODE_FIGURE_COUNT] = {
     {"allot_node_allocatable", "What the node offers: cores of CPU, bytes, or a count."},
     {"allot_node_booked", "What bound and reserved pods hold."},
     {"allot_node_shortfall", "By how much that exceeds the offer, where it does."},
 };
-
-static int64_t bytes_of(int64_t mib)
-{
-    return mib > INT64_MAX / MIB ? INT64_MAX : mib * MIB;
-}
 
 static void write_cards(const struct node *node, enum card_figure figure, struct metrics *metrics)
 {
     for (size_t i = 0; node->spec && i < node->spec->card_count; i++) {
         const struct card *card = &node->spec->cards[i];
         const int64_t figures[CARD_FIGURE_COUNT] = {
-            [MEMORY_CAPACITY] = bytes_of(card->capacity.memory_mib),
-            [MEMORY_BOOKED] = bytes_of(node->booked[i].memory_mib),
+            [MEMORY_CAPACITY] = card_bytes(card, card->capacity.memory_mib),
+            [MEMORY_BOOKED] = card_bytes(card, node->booked[i].memory_mib),
             [CORES_CAPACITY] = card->capacity.cores,
             [CORES_BOOKED] = node->booked[i].cores,
             [SLOTS_CAPACITY] = card->capacity.slots,
             [SLOTS_BOOKED] = node->booked[i].slots,
-            [HEALTHY] = card->healthy,
+            [HEALTHY] = node_card_is_healthy(node, i),
         };
         metrics_sample(metrics, LABELS("node", node->name, "card", card->id), figures[figure]);
     }
@@ -82,7 +77,7 @@ static void write_accounts(const struct node *node, enum node_figure figure,
 
 static void write_faults(const struct node *node, struct metrics *metrics)
 {
-    if (node->spec && node->spec->inventory_fault)
+    if (node->spec && node_inventory_fault(node->spec))
         metrics_sample(metrics, LABELS("node", node->name, "fault", "inventory"), 1);
     if (node_unrecorded_pod(node))
         metrics_sample(metrics, LABELS("node", node->name, "fault", "record"), 1);
@@ -94,11 +89,14 @@ static void write_quotas(const struct ledger *ledger, bool limits, struct metric
         const struct quota_books *books = entry->value;
         struct share limit = quota_limit(books);
         struct share shown = limits ? limit : books->booked;
+        const char *vendor = books->family->name;
         if (limit.memory_mib != UNLIMITED)
-            metrics_sample(metrics, LABELS("namespace", books->ns, "resource", "memory_mib"),
-                           shown.memory_mib);
+            metrics_sample(
+                metrics, LABELS("namespace", books->ns, "vendor", vendor, "resource", "memory_mib"),
+                shown.memory_mib);
         if (limit.cores != UNLIMITED)
-            metrics_sample(metrics, LABELS("namespace", books->ns, "resource", "cores"),
+            metrics_sample(metrics,
+                           LABELS("namespace", books->ns, "vendor", vendor, "resource", "cores"),
                            shown.cores);
     }
 }
@@ -107,12 +105,12 @@ void ledger_metrics(const struct ledger *ledger, struct metrics *metrics)
 {
     struct node *const *nodes = ledger->nodes.items;
     for (enum card_figure figure = 0; figure < CARD_FIGURE_COUNT; figure++) {
-        metrics_gauge(metrics, card_families[figure].name, card_families[figure].help);
+        metrics_gauge(metrics, card_gauges[figure].name, card_gauges[figure].help);
         for (size_t slot = 0; slot < ledger->nodes.count; slot++)
             write_cards(nodes[slot], figure, metrics);
     }
     for (enum node_figure figure = 0; figure < NODE_FIGURE_COUNT; figure++) {
-        metrics_gauge(metrics, node_families[figure].name, node_families[figure].help);
+        metrics_gauge(metrics, node_gauges[figure].name, node_gauges[figure].help);
         for (size_t slot = 0; slot < ledger->nodes.count; slot++)
             write_accounts(nodes[slot], figure, metrics);
     }

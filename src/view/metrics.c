@@ -59,3 +59,10 @@ void metrics_sample_milli(struct metrics *metrics, const char *const *labels, in
     buf_printf(metrics->out, " %" PRId64 ".%03" PRId64 "\n", thousandths / MILLI,
                thousandths % MILLI);
 }
+
+void metrics_sample_ratio(struct metrics *metrics, const char *const *labels, int64_t part,
+                          int64_t whole)
+{
+    begin_sample(metrics, labels);
+    buf_printf(metrics->out, " %.15g\n", whole ? (double)part / (double)whole : 0);
+}

@@ -18,3 +18,5 @@ void metrics_gauge(struct metrics *metrics, const char *name, const char *help);
 void metrics_counter(struct metrics *metrics, const char *name, const char *help);
 void metrics_sample(struct metrics *metrics, const char *const *labels, int64_t value);
 void metrics_sample_milli(struct metrics *metrics, const char *const *labels, int64_t thousandths);
+void metrics_sample_ratio(struct metrics *metrics, const char *const *labels, int64_t part,
+                          int64_t whole); /* Of no whole, it is 0. */

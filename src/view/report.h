@@ -28,7 +28,7 @@ struct report {
 #define SHOWN_CARDS_MAX 512
 
 /* The nodes that exist, by name, in the arena and followed by NULL. */
-struct node **report_nodes(const struct report *report, struct arena *arena);
+struct node **nodes_by_name(const struct ledger *ledger, struct arena *arena);
 
 size_t report_count(const struct report *report, enum pod_state state);
 
@@ -39,5 +39,5 @@ size_t report_count(const struct report *report, enum pod_state state);
 size_t shown_card_count(const struct node *node);
 int64_t shown_card_index(const struct node *node, size_t card);
 
-/* Whether the booked pod holds that card of its node, and how much of it if that is known. */
+/* Whether the booked pod holds that card of its node, and how much, in true MiB, if known. */
 bool shown_card_is_held(const struct pod *pod, size_t card, struct share *share);

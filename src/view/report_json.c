@@ -25,10 +25,13 @@ static json_t *grants(const struct pod *pod)
     for (size_t i = 0; pod && i < pod->holding.grants.count; i++) {
         const struct grant *grant = &pod->holding.grants.items[i];
         const char *container = pod->shape->cards.items[grant->request].container;
+        const struct card *card = node_card_of(pod, grant);
+        json_int_t mib = card ? card_mib(card, grant->memory_mib) : grant->memory_mib;
+        json_t *partition = grant->partition ? json_printable(grant->partition->name) : NULL;
         json_array_append_new(
-            all, json_pack("{s:o, s:o, s:I, s:I}", "container", json_printable(container), "card",
-                           json_printable(grant->card_id), "memoryMiB",
-                           (json_int_t)grant->memory_mib, "cores", (json_int_t)grant->cores));
+            all, json_pack("{s:o, s:o, s:I, s:I, s:o*}", "container", json_printable(container),
+                           "card", json_printable(grant->card_id), "memoryMiB", mib, "cores",
+                           (json_int_t)grant->cores, "partition", partition));
     }
     return all;
 }
@@ -56,9 +59,10 @@ static json_t *describe_card(const struct node *node, size_t index)
     json_object_set_new(result, "index", json_integer(card->index));
     json_object_set_new(result, "id", json_printable(card->id));
     json_object_set_new(result, "type", json_printable(card->type));
-    json_object_set_new(result, "healthy", json_boolean(card->healthy));
-    json_object_set_new(result, "memoryMiB", json_integer(card->capacity.memory_mib));
-    json_object_set_new(result, "freeMemoryMiB", json_integer(left.memory_mib));
+    json_object_set_new(result, "healthy", json_boolean(node_card_is_healthy(node, index)));
+    json_object_set_new(result, "memoryMiB",
+                        json_integer(card_mib(card, card->capacity.memory_mib)));
+    json_object_set_new(result, "freeMemoryMiB", json_integer(card_mib(card, left.memory_mib)));
     json_object_set_new(result, "freeCores", json_integer(left.cores));
     json_object_set_new(result, "freeSlots", json_integer(left.slots));
     return result;
@@ -97,7 +101,7 @@ void report_json(const struct report *report, struct buf *out)
         append_item(out, i == 0, describe_pod(&report->pods[i]));
     buf_append_text(out, "\n], \"nodes\": [");
     struct arena arena = {0};
-    struct node **nodes = report_nodes(report, &arena);
+    struct node **nodes = nodes_by_name(report->ledger, &arena);
     for (size_t i = 0; nodes[i]; i++)
         append_item(out, i == 0, describe_node(nodes[i]));
     buf_append_text(out, "\n]}\n");

@@ -60,7 +60,7 @@ static struct buf list_tenants(const struct node *node, size_t card)
 
 static void write_card(struct page *page, const struct node *node, size_t index)
 {
-    const struct card *card = node->spec->card_count ? &node->spec->cards[index] : NULL;
+    const struct card *card = index < node->spec->card_count ? &node->spec->cards[index] : NULL;
     struct buf tenants = list_tenants(node, index);
     struct buf *line = &page->line;
     buf_printf(line, "  %2" PRId64 " %-*.*s ", shown_card_index(node, index), page->type_width,
@@ -68,8 +68,9 @@ static void write_card(struct page *page, const struct node *node, size_t index)
     if (card) {
         struct share left = node_card_free(node, index);
         add_bar(line, node->booked[index].memory_mib, card->capacity.memory_mib);
-        buf_printf(line, " %6" PRId64 " MiB, %3" PRId64 "%% free  %s%s", left.memory_mib,
-                   left.cores, card->healthy ? "" : "UNHEALTHY  ",
+        buf_printf(line, " %6" PRId64 " MiB, %3" PRId64 "%% free  %s%s",
+                   card_mib(card, left.memory_mib), left.cores,
+                   node_card_is_healthy(node, index) ? "" : "UNHEALTHY  ",
                    card->cordoned ? "CORDONED  " : "");
     } else {
         add_bar(line, tenants.length > 0, 1);
@@ -154,7 +155,7 @@ static int type_width(struct node *const *nodes)
 void report_text(const struct report *report, struct buf *out)
 {
     struct arena arena = {0};
-    struct node **nodes = report_nodes(report, &arena);
+    struct node **nodes = nodes_by_name(report->ledger, &arena);
     struct page page = {out, .type_width = type_width(nodes)};
     for (; *nodes; nodes++)
         write_node(&page, *nodes);

@@ -24,7 +24,9 @@ OVER_QUOTA = {"reason": "QuotaExceeded"}
 
 
 def quota_booked_mib(allot):
-    return allot.metric("allot_quota_booked", namespace="default", resource="memory_mib")
+    return allot.metric(
+        "allot_quota_booked", namespace="default", vendor="NVIDIA", resource="memory_mib"
+    )
 
 
 def pod_with_large_init_container():
@@ -103,7 +105,12 @@ def test_smallest_of_several_quotas_applies_until_it_is_deleted(cluster):
     cluster.api.delete(f"{QUOTAS}/tight")
 
     cluster.wait_until_bound("p")
-    assert allot.metric("allot_quota_limit", namespace="default", resource="memory_mib") == 12000
+    assert (
+        allot.metric(
+            "allot_quota_limit", namespace="default", vendor="NVIDIA", resource="memory_mib"
+        )
+        == 12000
+    )
 
 
 def test_core_quota_counts_every_card_of_a_pod(cluster):
@@ -112,7 +119,10 @@ def test_core_quota_counts_every_card_of_a_pod(cluster):
     cluster.place(pod("first", gpu(1000, count=2, cores=30)))
 
     cluster.refuse(pod("second", gpu(1000, cores=20)), "quota", **OVER_QUOTA)
-    assert allot.metric("allot_quota_booked", namespace="default", resource="cores") == 60
+    assert (
+        allot.metric("allot_quota_booked", namespace="default", vendor="NVIDIA", resource="cores")
+        == 60
+    )
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,9 @@ def test_audit_finds_missing_and_leaked_bookings_in_metrics(cluster):
         series("allot_card_slots_booked", node="n", card=CARD): 1,
         series("allot_node_booked", node="n", resource="nvidia.com/gpu"): 1,
         series("allot_node_booked", node="n", resource="pods"): 1,
-        series("allot_quota_booked", namespace="default", resource="memory_mib"): 1000,
+        series(
+            "allot_quota_booked", namespace="default", vendor="NVIDIA", resource="memory_mib"
+        ): 1000,
     }
     assert findings(right) == []
     assert len(findings({})) == 4

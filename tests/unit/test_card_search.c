@@ -10,6 +10,8 @@
 #define CARDS_MAX 4
 #define REQUESTS_MAX 5
 
+static const struct family family = {"family", "example.com/card", .memory_unit = "MiB"};
+
 struct puzzle {
     struct card cards[CARDS_MAX];
     struct share booked[CARDS_MAX], held[CARDS_MAX];
@@ -26,7 +28,7 @@ static void make_node(struct puzzle *puzzle, struct rng *rng)
     size_t count = (size_t)rng_between(rng, 1, CARDS_MAX);
     for (size_t i = 0; i < count; i++) {
         struct card *card = &puzzle->cards[i];
-        *card = (struct card){"id", "type", "mode", .numa = rng_between(rng, 0, 1)};
+        *card = (struct card){&family, "id", "type", "mode", .numa = rng_between(rng, 0, 1)};
         card->healthy = rng_between(rng, 0, 15) > 0;
         card->capacity.slots = rng_between(rng, 2, 4);
         card->capacity.memory_mib = 2 * rng_between(rng, 4, 5);
@@ -51,6 +53,7 @@ static void make_pod(struct puzzle *puzzle, struct rng *rng)
         request->memory_percent = request->memory_mib ? 0 : 50;
         request->cores = cores[rng_next(rng) % COUNT_OF(cores)];
     }
+    puzzle->shape.family = &family;
     puzzle->shape.cards = (struct card_requests){puzzle->requests, count};
     puzzle->shape.card_filter.same_numa = !rng_between(rng, 0, 3);
     puzzle->shape.card_filter.unshared = !rng_between(rng, 0, 9);

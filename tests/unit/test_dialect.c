@@ -97,9 +97,9 @@ TEST(a_malformed_inventory_says_what_is_wrong)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct node_spec *node = (struct node_spec *)shared_node("n", cases[i][0]);
-        assert_int_equal(node->inventory, INVENTORY_UNREADABLE);
-        assert_contains(node->inventory_fault, "annotations[hami.io/node-nvidia-register]");
-        assert_contains(node->inventory_fault, cases[i][1]);
+        assert_int_equal(node->stocks[0].inventory, INVENTORY_UNREADABLE);
+        assert_contains(node_inventory_fault(node), "annotations[hami.io/node-nvidia-register]");
+        assert_contains(node_inventory_fault(node), cases[i][1]);
         object_free(&node->object);
     }
 }
@@ -121,17 +121,19 @@ TEST(every_version_of_the_record_is_read_and_the_newest_written)
     static const char *const cases[][2] = {
         {"A,NVIDIA,9,0:;;A,NVIDIA,5,25:B,NVIDIA,5,25:;", NULL},
         {"A,NVIDIA,9,0:;A,NVIDIA,5,25:B,NVIDIA,5,25:;;", NULL},
-        {"A,NVIDIA,9,0,extra:;,,0,0:;A[0-3],NVIDIA,5,25:B,NVIDIA,5,25:;", NULL},
+        {"A,NVIDIA,9,0,extra:;,,0,0:;A,NVIDIA,5,25:B,NVIDIA,5,25:;", NULL},
+        {"A,NVIDIA,9,0:;;A[0-3],NVIDIA,5,25:B,NVIDIA,5,25:;",
+         "A,NVIDIA,9,0:;;A[0-3],NVIDIA,5,25:B,NVIDIA,5,25:;"},
         {"A,NVIDIA,5,25:B,NVIDIA,5,25:;", ";;A,NVIDIA,5,25:B,NVIDIA,5,25:;"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct pod *pod = pod_with_record(cases[i][0]);
         struct buf written = {0};
-        hami_record_format(&nvidia, pod->shape, pod->holding.grants, &written);
+        hami_record_format(pod, &written);
         assert_string_equal(written.bytes, text_or(cases[i][1], cases[0][0]));
         assert_int_equal(pod->holding.charge_count, 2);
-        assert_true(
-            share_equal(pod->holding.charges[0].share, (struct share){1, cases[i][1] ? 5 : 9, 25}));
+        assert_true(share_equal(pod->holding.charges[0].share,
+                                (struct share){1, strstr(cases[i][0], ",9,") ? 9 : 5, 25}));
         buf_free(&written);
         object_free(&pod->object);
     }

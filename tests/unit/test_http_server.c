@@ -1,27 +1,33 @@
-/* The probe listener, on loopback. */
+/* The HTTP listener, on loopback. */
 #include <arpa/inet.h>
 #include <event2/event.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "net/http.h"
+#include "base/text.h"
 #include "net/http_server.h"
 #include "support/test.h"
 
-#define IDLERS 200 /* More than it keeps. */
+#define DESCRIPTORS 1024
+#define IDLERS 200 /* More than it keeps, with so few. */
+#define LAST_REQUEST "GET /x HTTP/1.1\r\nConnection: close\r\n\r\n"
 #define TURNS_MAX 5000
 
 struct listener {
     struct loop loop;
     struct http_server *server;
     struct sockaddr_in address;
+    struct http_exchange *kept;
 };
 
-static void answer(void *context, const char *path, struct http_page *page)
+/* Holds on to a request for /later. */
+static void answer(void *context, struct http_exchange *exchange)
 {
-    (void)context;
-    page->status = STATUS_OK;
-    buf_append_text(&page->body, path);
+    struct listener *listener = context;
+    if (text_equal(exchange->path, "/later"))
+        listener->kept = exchange;
+    else
+        http_reply_text(exchange, STATUS_OK, exchange->path);
 }
 
 /* A bound socket keeps the port ours until the server, which reuses addresses, has it. */
@@ -38,7 +44,11 @@ static void start(struct listener *listener)
     snprintf(address, sizeof address, "127.0.0.1:%d", ntohs(listener->address.sin_port));
     struct err err;
     loop_init(&listener->loop);
-    listener->server = http_server_new(&listener->loop, address, answer, NULL, &err);
+    listener->loop.descriptors_max = DESCRIPTORS;
+    listener->kept = NULL;
+    const struct http_server_options options = {address, .trusted_body_bytes_max = BUFSIZ,
+                                                .handler = answer, .context = listener};
+    listener->server = http_server_new(&listener->loop, &options, &err);
     assert_non_null(listener->server);
     close(keeper);
 }
@@ -88,7 +98,7 @@ TEST(a_closed_connection_leaves_no_event_behind)
     struct listener listener;
     start(&listener);
     int before = count_events(&listener);
-    expect_close(&listener, open_client(&listener, "GET /x HTTP/1.1\r\n\r\n"), "\r\n\r\n/x");
+    expect_close(&listener, open_client(&listener, LAST_REQUEST), "\r\n\r\n/x");
     assert_int_equal(count_events(&listener), before);
     stop(&listener);
 }
@@ -100,7 +110,7 @@ TEST(idle_connections_give_way_to_a_probe)
     start(&listener);
     for (size_t i = 0; i < IDLERS; i++)
         idlers[i] = open_client(&listener, "");
-    expect_close(&listener, open_client(&listener, "GET /x HTTP/1.1\r\n\r\n"), "200 OK");
+    expect_close(&listener, open_client(&listener, LAST_REQUEST), "200 OK");
     expect_close(&listener, idlers[0], "");
     for (size_t i = 1; i < IDLERS; i++)
         close(idlers[i]);
@@ -116,12 +126,47 @@ TEST(a_large_body_is_refused_before_it_is_read)
     stop(&listener);
 }
 
+static int open_kept_client(struct listener *listener)
+{
+    int client = open_client(listener, "GET /later HTTP/1.1\r\n\r\n");
+    for (int turn = 0; !listener->kept && turn < TURNS_MAX; turn++)
+        loop_wait(&listener->loop, loop_now_ms() + 1);
+    assert_non_null(listener->kept);
+    return client;
+}
+
+TEST(a_request_behind_an_unanswered_one_waits_its_turn)
+{
+    struct listener listener;
+    start(&listener);
+    int client = open_kept_client(&listener);
+    assert_int_equal(write(client, LAST_REQUEST, strlen(LAST_REQUEST)), strlen(LAST_REQUEST));
+    expect_close(&listener, open_client(&listener, LAST_REQUEST), "200 OK");
+    assert_false(http_peer_has_left(listener.kept));
+    http_reply_text(listener.kept, STATUS_OK, "at last");
+    expect_close(&listener, client, "at last\nHTTP/1.1 200 OK");
+    stop(&listener);
+}
+
+TEST(an_exchange_outlives_its_client_and_its_server)
+{
+    struct listener listener;
+    start(&listener);
+    close(open_kept_client(&listener));
+    assert_true(http_peer_has_left(listener.kept));
+    stop(&listener);
+    assert_string_equal(listener.kept->path, "/later");
+    http_reply_text(listener.kept, STATUS_OK, "too late");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_closed_connection_leaves_no_event_behind),
         cmocka_unit_test(idle_connections_give_way_to_a_probe),
         cmocka_unit_test(a_large_body_is_refused_before_it_is_read),
+        cmocka_unit_test(a_request_behind_an_unanswered_one_waits_its_turn),
+        cmocka_unit_test(an_exchange_outlives_its_client_and_its_server),
     };
     return RUN_TESTS(tests, argc, argv);
 }

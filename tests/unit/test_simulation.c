@@ -20,6 +20,7 @@
 #define STORMY_STEPS 6000
 #define REPLICAS_MAX 2
 #define LEASE_MS (3 * SECOND_MS)
+#define LOCK_TIMEOUT_MS (5 * MINUTE_MS)
 #define CALM_MS (2 * MINUTE_MS) /* Longer than any backoff, pause or stray write. */
 #define CALM_STEP_MS 500
 
@@ -56,9 +57,11 @@ static void start(struct world *world, struct replica *replica)
     replica->deadline_ms = 0;
     const struct scheduler_options options = {
         .sched = sched_options,
+        .dialect = usual_dialect(),
         .watch_timeout_s = 20,
+        .lock_timeout_ms = LOCK_TIMEOUT_MS,
         .leader_elect = world->replica_count > 1,
-        .lease = {"default", "lease", replica->identity, LEASE_MS},
+        .lease = {"default", "lease", replica->identity, .duration_ms = LEASE_MS},
     };
     host_init(&replica->host, &world->network);
     scheduler_init(&replica->scheduler, &replica->host.platform, &options);
@@ -182,8 +185,8 @@ static void require_all_done(struct world *world)
     for (size_t i = 0; i < world->replica_count; i++) {
         const struct sched *running = &world->replicas[i].scheduler.sched;
         require_same_objects(world, &running->ledger, &fresh.ledger);
-        require(world, queue_reserved(&running->queue) == 0, "a reservation has leaked");
-        require(world, !running->hold_count && !running->evictions.by_victim.count,
+        require(world, !running->ledger.reserved.count, "a reservation has leaked");
+        require(world, !running->ledger.held.count && !running->evictions.by_victim.count,
                 "a hold or an eviction has leaked");
     }
     struct intent intent;

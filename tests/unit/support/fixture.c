@@ -9,11 +9,22 @@ struct decoding {
     struct object *object;
 };
 
+const struct dialect *usual_dialect(void)
+{
+    static struct dialect dialect;
+    struct err err;
+    if (!dialect.vendors.count) {
+        dialect_init(&dialect);
+        assert_true(dialect_finish(&dialect, &err));
+    }
+    return &dialect;
+}
+
 static bool on_document(void *context, const struct value *root, struct err *err)
 {
     (void)err;
     struct decoding *decoding = context;
-    decoding->object = kinds[decoding->kind].decode(root);
+    decoding->object = object_decode(usual_dialect(), decoding->kind, root);
     return true;
 }
 

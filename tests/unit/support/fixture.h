@@ -1,7 +1,10 @@
 /* Objects for tests, written as YAML. */
 #pragma once
 
+#include "dialect/dialect.h"
 #include "sched/sched.h"
+
+const struct dialect *usual_dialect(void); /* The built-in vendors. */
 
 /* The caller owns the result. */
 struct object *decode(enum kind kind, const char *format, ...) PRINTF_LIKE(2);

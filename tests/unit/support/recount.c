@@ -67,6 +67,12 @@ static bool card_agrees(const struct ledger *ledger, const struct node *node, si
            err_set(err, "card %s has drifted", id);
 }
 
+static bool is_listed(const struct node_spec *spec, const struct family *family)
+{
+    const struct stock *stock = node_stock(spec, family);
+    return stock && stock->inventory == INVENTORY_LISTED;
+}
+
 static bool node_agrees(const struct ledger *ledger, const struct node *node, struct err *err)
 {
     size_t pods = 0;
@@ -74,7 +80,8 @@ static bool node_agrees(const struct ledger *ledger, const struct node *node, st
     MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
         const struct pod *pod = entry->value;
         pods += is_on(pod, node);
-        unrecorded += is_on(pod, node) && pod->shape->cards.count && !pod->holding.grants.count;
+        unrecorded += is_on(pod, node) && node->spec && is_listed(node->spec, pod->shape->family) &&
+                      !pod->holding.grants.count;
     }
     bool ok = (pods == node->pods.count && unrecorded == node->unrecorded_pods &&
                node->spec == ledger_get(ledger, KIND_NODE, node->name)) ||
@@ -106,16 +113,18 @@ static struct share use_of_all_cards(const struct pod *pod)
     return total;
 }
 
-static bool namespace_agrees(const struct ledger *ledger, const char *ns, struct err *err)
+static bool namespace_agrees(const struct ledger *ledger, const struct quota_books *books,
+                             struct err *err)
 {
+    const char *ns = books->ns;
     struct share booked = {0};
     MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
         const struct pod *pod = entry->value;
-        if ((pod->node || pod->node_name) && text_equal(pod->object.ns, ns))
+        if ((pod->node || pod->node_name) && text_equal(pod->object.ns, ns) &&
+            pod->shape->family == books->family)
             booked = share_add(booked, use_of_all_cards(pod));
     }
-    const struct quota_books *books = map_get(&ledger->quotas, ns);
-    return share_equal(booked, books ? books->booked : (struct share){0}) ||
+    return share_equal(booked, books->booked) ||
            err_set(err, "the quota of namespace %s has drifted", ns);
 }
 
@@ -130,8 +139,8 @@ static bool pod_is_booked(const struct ledger *ledger, const struct pod *pod, st
               err_set(err, "pod %s is booked on a spare node", pod->object.key);
     for (size_t i = 0; ok && i < pod->shape->requests.count; i++)
         ok = resource_agrees(ledger, pod->node, pod->shape->requests.items[i].name, err);
-    return ok && (map_get(&ledger->quotas, pod->object.ns) ||
-                  namespace_agrees(ledger, pod->object.ns, err));
+    return ok && (!pod->shape->family || quota_books_of(&ledger->quotas, pod) ||
+                  err_set(err, "pod %s is in no quota's books", pod->object.key));
 }
 
 bool recount_agrees(const struct ledger *ledger, struct err *err)
@@ -140,7 +149,7 @@ bool recount_agrees(const struct ledger *ledger, struct err *err)
     MAP_FOR_EACH (entry, &ledger->nodes_by_name)
         ok = ok && node_agrees(ledger, entry->value, err);
     MAP_FOR_EACH (entry, &ledger->quotas)
-        ok = ok && namespace_agrees(ledger, entry->key, err);
+        ok = ok && namespace_agrees(ledger, entry->value, err);
     MAP_FOR_EACH (entry, &ledger->objects[KIND_POD])
         ok = ok && pod_is_booked(ledger, entry->value, err);
     return ok;

@@ -36,8 +36,8 @@ static void publish_node(struct tenants *tenants, int node)
     bool counted = node == NODES - 1;
     int gpus = counted ? CARDS : 4 * CARDS;
     json_t *metadata =
-        json_pack("{s:o, s:{s:o}, s:{s:o*}}", "name", json_sprintf("node-%d", node), "labels",
-                  "host", json_sprintf("node-%d", node), "annotations",
+        json_pack("{s:o, s:{s:o}, s:{s:s, s:o*}}", "name", json_sprintf("node-%d", node), "labels",
+                  "host", json_sprintf("node-%d", node), "annotations", "allot.dev/agent", "",
                   "hami.io/node-nvidia-register", counted ? NULL : make_inventory(tenants, node));
     json_t *allocatable =
         json_pack("{s:i, s:i, s:i}", "pods", 110, "cpu", pick(tenants, 10) ? NODE_CPUS : 1,

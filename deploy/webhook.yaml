@@ -1,0 +1,35 @@
+# Sends new pods to `allot scheduler --webhook-listen :8443`, whose pods run in allot-system with the
+# label app.kubernetes.io/name=allot. It fills in the caBundle by itself.
+apiVersion: v1
+kind: Service
+metadata:
+  name: allot-webhook
+  namespace: allot-system
+spec:
+  selector: {app.kubernetes.io/name: allot}
+  ports:
+    - {name: https, port: 443, targetPort: 8443}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: allot
+webhooks:
+  - name: pods.allot.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # The books are exact without the webhook, so pods are never refused for want of it.
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service: {name: allot-webhook, namespace: allot-system, path: /webhook}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [allot-system]}
+    objectSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+        - {key: app.kubernetes.io/name, operator: NotIn, values: [allot]}

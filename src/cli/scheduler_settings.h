@@ -1,0 +1,36 @@
+/* What the command line and the environment say to `allot scheduler`, before it is made sense of.
+ */
+#pragma once
+
+#include "cli/dialect_flags.h"
+#include "daemon/serve.h"
+
+#define SCHEDULER_COMMAND "scheduler"
+
+struct scheduler_settings {
+    struct serve_options serve;
+    struct dialect_settings dialect;
+    const char *log_level, *log_format;
+    int64_t lease_s;
+
+    const char *listen, *extender_listen, *webhook_listen;
+    struct tls_material tls;
+    bool extender_insecure;
+
+    const char *http_bind, *metrics_address; /* HAMi's. */
+    const char *gpushare_port;
+    const char *legacy_metrics;
+    int64_t verbosity;
+    bool debug;
+
+    struct buf moot; /* The flags and variables that were given and do nothing. */
+};
+
+/* HAMi's flags. Those without help are listed in the docs only. */
+struct flags peer_flags(struct scheduler_settings *settings, struct arena *arena);
+
+/* Applies the peers' environment and what their flags imply. */
+enum exit_status peer_settings_apply(struct scheduler_settings *settings);
+
+/* Works out the doors from the flags that name addresses. */
+enum exit_status plan_doors(struct scheduler_settings *settings, struct arena *arena);

@@ -1,0 +1,184 @@
+#include "daemon/node_lock.h"
+
+#include <string.h>
+
+#include "base/document.h"
+#include "base/log.h"
+#include "base/number.h"
+#include "dialect/kinds.h"
+#include "dialect/records.h"
+#include "dialect/writes.h"
+
+/* A plugin marks the pod first and frees the lock next. That second write must not free another's.
+ */
+#define SPENT_GRACE_MS (2 * SECOND_MS)
+#define ASK_PAUSE_MS SECOND_MS
+
+static void forget_text(struct node_lock *lock)
+{
+    mem_replace(&lock->text, NULL);
+    arena_free(&lock->arena);
+    lock->parsed = (struct lock){0};
+    lock->ours = lock->holder_is_gone = false;
+    lock->spent_ms = lock->next_ask_ms = 0;
+}
+
+bool node_lock_observe(struct node_lock *lock, const struct value *node)
+{
+    const char *version = value_get_text(value_get(node, "metadata"), "resourceVersion");
+    const char *text = lock_text_of(node);
+    if (text_equal(version, lock->node_version))
+        return false;
+    mem_replace(&lock->node_version, version);
+    if (text_equal(text, lock->text))
+        return true;
+    forget_text(lock);
+    if (text) {
+        lock->text = mem_strdup(text);
+        lock->parsed = lock_parse(text, &lock->arena);
+        lock->seen_ms = platform_now_ms(lock->actions->platform);
+        lock->ours = text_equal(text, lock->claim);
+    }
+    return true;
+}
+
+void node_lock_forget_writes(struct node_lock *lock)
+{
+    mem_replace(&lock->claim, NULL);
+    mem_replace(&lock->written_for, NULL);
+    lock->ours = lock->asking = lock->holder_is_gone = false;
+}
+
+void node_lock_free(struct node_lock *lock)
+{
+    forget_text(lock);
+    node_lock_forget_writes(lock);
+    free(lock->node_version);
+}
+
+bool node_lock_is_held_for(const struct node_lock *lock, const struct pod *pod)
+{
+    return lock->ours && lock_names(&lock->parsed, pod);
+}
+
+static const struct pod *bound_holder(const struct node_lock *lock, const struct node *node)
+{
+    for (const struct link *link = node->pods.last; lock->parsed.name && link;
+         link = link->previous) {
+        if (pod_on_node(link)->node_name && lock_names(&lock->parsed, pod_on_node(link)))
+            return pod_on_node(link);
+    }
+    return NULL;
+}
+
+/* A time in the future, or none, must not make it last for ever. */
+static int64_t expiry_ms(const struct node_lock *lock, int64_t timeout_ms, int64_t now_ms)
+{
+    int64_t taken_unix_ms = lock->parsed.taken_unix_ms;
+    int64_t taken_ms = lock->seen_ms;
+    /* The stamp drops its fraction of a second. */
+    if (taken_unix_ms != NEVER)
+        taken_ms =
+            min64(taken_ms, now_ms - (actions_unix_ms(lock->actions) - taken_unix_ms) + SECOND_MS);
+    return taken_ms + timeout_ms;
+}
+
+int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, const struct pod *next,
+                           int64_t timeout_ms, int64_t now_ms)
+{
+    const struct pod *holder = bound_holder(lock, node);
+    if (!holder &&
+        (lock->ours || lock->holder_is_gone || (next && lock_names(&lock->parsed, next))))
+        return now_ms;
+    if (holder && (holder->handed_over || holder->terminating) && !lock->spent_ms)
+        lock->spent_ms = now_ms;
+    return min64(expiry_ms(lock, timeout_ms, now_ms),
+                 lock->spent_ms ? lock->spent_ms + SPENT_GRACE_MS : NEVER);
+}
+
+bool node_lock_holder_is_unknown(const struct node_lock *lock, const struct node *node)
+{
+    return lock->parsed.name && !bound_holder(lock, node);
+}
+
+const char *node_lock_name_in(const struct write *write)
+{
+    return strchr(write->key, ' ') + 1;
+}
+
+/* Plugins up to v2.3 serve the first pod that they find in the phase `allocating`. */
+static void overtake(struct node_lock *lock, const struct node *node)
+{
+    const struct pod *holder = bound_holder(lock, node);
+    log_write(lock->ours && !holder ? LEVEL_DEBUG : LEVEL_INFO, "node %s: clearing the lock %s",
+              node->name, text_excerpt(lock->text).text);
+    if (holder && !holder->handed_over)
+        actions_patch_pod(lock->actions, holder, "phase", URGENCY_PLACEMENT,
+                          write_annotation(holder->object.uid, PHASE_ANNOTATION, PHASE_FAILED));
+}
+
+void node_lock_write(struct node_lock *lock, const struct node *node, const struct pod *pod,
+                     write_callback *on_done, void *context)
+{
+    if (text_equal(lock->written_for, lock->node_version))
+        return;
+    free(lock->claim);
+    lock->claim = pod ? lock_format(pod, actions_unix_ms(lock->actions)) : NULL;
+    if (pod && text_equal(lock->claim, lock->text)) { /* Writing it would make no new version. */
+        lock->ours = true;
+        return;
+    }
+    if (lock->text)
+        overtake(lock, node);
+    mem_replace(&lock->written_for, lock->node_version);
+    writer_add(lock->actions->writer,
+               (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_MERGE_PATCH,
+                              api_path((struct api_target){"v1", "nodes", .name = node->name}),
+                              write_lock(lock->node_version, lock->claim),
+                              text_printf("lock %s", node->name), mem_strdup(lock->node_version),
+                              .on_done = on_done, .context = context});
+}
+
+/* Our own view cannot tell a pod that is gone from one that has not reached us yet. */
+void node_lock_ask(struct node_lock *lock, write_callback *on_done, void *context)
+{
+    const struct api_target pod = {"v1", "pods", lock->parsed.ns, .name = lock->parsed.name};
+    lock->asking = true;
+    writer_add(lock->actions->writer,
+               (struct write){URGENCY_PLACEMENT, "GET", .path = api_path(pod),
+                              .key = text_printf("holder %s", lock->node_name),
+                              .version = mem_strdup(lock->text), .on_done = on_done,
+                              .context = context});
+}
+
+/* An unbound pod that only we can bind has no use for a lock that we did not take for it. */
+static bool cannot_come(const struct node_lock *lock, const char *json)
+{
+    const struct actions *actions = lock->actions;
+    struct document document = {0};
+    struct err err;
+    const struct value *root = document_parse(&document, json, strlen(json), &err);
+    struct pod *pod = root ? as_pod(object_decode(actions->dialect, KIND_POD, root)) : NULL;
+    bool cannot = pod && (pod->finished ||
+                          (pod->node_name ? !text_equal(pod->node_name, lock->node_name)
+                                          : pod->terminating || sched_claims(actions->sched, pod)));
+    object_free((struct object *)pod);
+    document_free(&document);
+    return cannot;
+}
+
+void node_lock_hear_answer(struct node_lock *lock, const struct write *question,
+                           const struct http_response *response, int64_t now_ms)
+{
+    lock->asking = false;
+    if (!text_equal(question->version, lock->text))
+        return;
+    lock->next_ask_ms = now_ms + ASK_PAUSE_MS;
+    if (status_is_success(response->status))
+        lock->holder_is_gone = cannot_come(lock, response->body);
+    else if (response->status == STATUS_NOT_FOUND)
+        lock->holder_is_gone = true;
+    else
+        log_warn("node %s: cannot look up the holder of its lock: %s", lock->node_name,
+                 api_failure(response).text);
+}
