@@ -2,26 +2,54 @@
 
 from http import HTTPStatus
 
-from testbed import REPOSITORY
+from testbed import REPOSITORY, storage
+from testbed.api import object_path
 from testbed.control_plane import control_plane
 from testbed.hami import INVENTORY
 from testbed.manifests import gpu, pod, shared_node
 from testbed.programs import OLDEST_MINOR
 
-from .scenario import card_ids, scenario
-from .traffic import LEASE_WRITES
+from .scenario import card_ids, is_terminating, scenario
+from .traffic import LEASE_WRITES, VOLUME_WRITES
 
 NAMESPACE = "allot-system"
 SERVICE_ACCOUNT = "allot-scheduler"
 
 
-def exercise_every_kind_of_write(cluster):
+def exercise_binds_and_reports(cluster):
     cluster.create(shared_node("n"), shared_node("broken", annotations={INVENTORY: "["}))
     assert card_ids(cluster.place(pod("first", gpu(10000)))) == ["GPU-n-0"]
     cluster.refuse(pod("second", gpu(10000)), "no card with 10000 MiB free")
     cluster.wait_for_event("first", "Scheduled")
     cluster.wait_for_event("second", "FailedScheduling")
     cluster.wait_for_event("broken", "NodeTrouble")
+
+
+def exercise_eviction(cluster):
+    """Takes the card from "first". No kubelet runs, so the test ends the victim."""
+    preempting = cluster.priority_class(10, "PreemptLowerPriority")
+    cluster.create(pod("urgent", gpu(10000), priorityClassName=preempting))
+    cluster.until(lambda: is_terminating(cluster.pod("first")), "first to be evicted")
+    cluster.delete_pod("first")
+    cluster.wait_until_bound("urgent")
+
+
+def exercise_volume_writes(cluster, proxy):
+    """One claim is matched and one is to be provisioned. No controller runs to bind them."""
+    cluster.create(
+        storage.storage_class("local", storage.NO_PROVISIONER),
+        storage.storage_class("dynamic"),
+        storage.volume("disk", "local") | {"status": {"phase": "Available"}},
+        storage.claim("matched", "local"),
+        storage.claim("provisioned", "dynamic"),
+        pod("stateful", volumes=storage.uses("matched", "provisioned")),
+    )
+
+    def accepted_writes():
+        return {each.path for each in proxy.seen(VOLUME_WRITES) if each.status == HTTPStatus.OK}
+
+    written = (storage.volume("disk"), storage.claim("provisioned"))
+    cluster.until_equal(accepted_writes, {object_path(each) for each in written})
 
 
 def test_shipped_roles_allow_everything_the_scheduler_does(cluster, proxy):
@@ -32,7 +60,9 @@ def test_shipped_roles_allow_everything_the_scheduler_does(cluster, proxy):
         "--leader-elect", via=proxy, user={"token": token.strip()}, namespace=NAMESPACE
     )
 
-    exercise_every_kind_of_write(cluster)
+    exercise_binds_and_reports(cluster)
+    exercise_eviction(cluster)
+    exercise_volume_writes(cluster, proxy)
     cluster.wait_for_requests(proxy, LEASE_WRITES)
     cluster.stop(allot)
 
@@ -44,7 +74,7 @@ def test_pods_are_scheduled_on_the_oldest_supported_kubernetes(tmp_path):
     with control_plane(OLDEST_MINOR) as plane, scenario(plane, tmp_path) as cluster:
         cluster.start("--leader-elect")
 
-        exercise_every_kind_of_write(cluster)
+        exercise_binds_and_reports(cluster)
 
         cluster.delete_pod("first")
         cluster.wait_until_bound("second")
