@@ -6,6 +6,8 @@
 #include "base/number.h"
 #include "dialect/writes.h"
 
+#define MARK_WAIT_MS (10 * SECOND_MS)
+
 void fence_begin(struct fence *fence, struct actions *actions, const char *identity, bool must_void,
                  bool covers_guests)
 {
@@ -89,9 +91,12 @@ static bool on_probe_done(void *context, const struct write *write,
 {
     struct fence *fence = context;
     struct platform *platform = fence->actions->platform;
-    if (fence->proven || status_is_success(response->status) ||
-        !text_equal(write->key, fence->probe_uid))
+    if (fence->proven || !text_equal(write->key, fence->probe_uid))
         return false;
+    if (status_is_success(response->status)) {
+        fence->mark_due_ms = platform_now_ms(platform) + MARK_WAIT_MS;
+        return false;
+    }
     log_warn("cannot prove the view current yet: %s", api_failure(response).text);
     mem_replace(&fence->probe_uid, NULL);
     fence->next_probe_ms =
@@ -101,7 +106,15 @@ static bool on_probe_done(void *context, const struct write *write,
 
 static int64_t probe(struct fence *fence, int64_t now_ms)
 {
-    if (find_subject(fence, fence->probe_uid) || fence->lacks_subject)
+    if (fence->mark_due_ms && !fence->mark_is_lost) {
+        fence->mark_is_lost = now_ms >= fence->mark_due_ms;
+        if (fence->mark_is_lost)
+            log_warn("the fence's mark has not come back; does a webhook remove " FENCE_ANNOTATION
+                     "?");
+    }
+    if (find_subject(fence, fence->probe_uid))
+        return fence->mark_due_ms && !fence->mark_is_lost ? fence->mark_due_ms : NEVER;
+    if (fence->lacks_subject)
         return NEVER; /* With no pod to bind, the proof can wait for one. */
     if (now_ms < fence->next_probe_ms)
         return fence->next_probe_ms;
@@ -130,7 +143,8 @@ static bool on_void_done(void *context, const struct write *write,
     struct fence *fence = context;
     struct fenced_pod *fenced = map_get(&fence->by_uid, write->key);
     const struct pod *pod = exposed_pod(fence, fenced);
-    if (!pod || status_is_success(response->status))
+    fenced->answered = status_is_success(response->status);
+    if (!pod || fenced->answered)
         return false;
     log_warn("cannot fence pod %s/%s: %s", pod->object.ns, pod->object.name,
              api_failure(response).text);
@@ -138,7 +152,7 @@ static bool on_void_done(void *context, const struct write *write,
         return true;
 
     /* Its annotations may be full, say. A condition changes its version as well. */
-    fenced->refused = true;
+    fenced->answered = true;
     char *message = text_printf("a new leader, %s, is taking over", fence->token);
     actions_void_binds(fence->actions, pod, message);
     free(message);
@@ -165,14 +179,14 @@ static void begin_voiding(struct fence *fence)
     VEC_FREE(&subjects);
 }
 
-/* One pod that takes no write at all must not stop every other for good. */
+/* One pod that no write changes must not stop every other for good. */
 static int64_t await_voids(struct fence *fence, int64_t now_ms)
 {
     int64_t give_up_ms = fence->began_ms + API_REQUEST_MOST_MS;
     for (; fence->pending.count; fence->pending.count--) {
         const struct fenced_pod *last = fence->pending.items[fence->pending.count - 1];
-        if (exposed_pod(fence, last) && !(last->refused && now_ms >= give_up_ms))
-            return last->refused ? give_up_ms : NEVER;
+        if (exposed_pod(fence, last) && !(last->answered && now_ms >= give_up_ms))
+            return last->answered ? give_up_ms : NEVER;
     }
     fence->stage = FENCE_PASSED;
     log_info("the view is current and no earlier bind can land; scheduling");

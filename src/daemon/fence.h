@@ -20,7 +20,7 @@ enum fence_stage {
 
 struct fenced_pod {
     const char *uid, *version;
-    bool refused; /* The API server would not take its annotation. */
+    bool answered; /* The API server has taken its annotation, or refused it for good. */
 };
 
 /* All zero is one that has not begun. */
@@ -37,6 +37,8 @@ struct fence {
     bool proven, lacks_subject;
     int probes;
     int64_t next_probe_ms;
+    int64_t mark_due_ms; /* By when a mark that was accepted should be back; or 0. */
+    bool mark_is_lost;
 
     struct map by_uid;
     VEC(struct fenced_pod *) pending;

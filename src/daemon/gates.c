@@ -271,14 +271,25 @@ static int64_t wait_for_lock(struct gate *gate, struct node *node, int64_t lapse
     return due_ms;
 }
 
+/* Such a lock is left from an earlier try, for we bind no pod before its turn. */
+static bool names_one_in_line(const struct gate *gate)
+{
+    for (const struct link *link = gate->line.first; link && !gate->lock.ours; link = link->next) {
+        const struct pod *pod = pod_of(gate, as_ticket(link));
+        if (pod && !as_ticket(link)->sent && lock_names(&gate->lock.parsed, pod))
+            return true;
+    }
+    return false;
+}
+
 /* `wanted_by` is NULL if no pod wants it. Returns as wait_for_lock() does. */
 static int64_t pursue_lock(struct gate *gate, struct node *node, const struct pod *wanted_by,
                            int64_t now_ms)
 {
     struct node_lock *lock = &gate->lock;
-    int64_t lapse_ms =
-        lock->text ? node_lock_lapse_ms(lock, node, wanted_by, gate->gates->lock_timeout_ms, now_ms)
-                   : now_ms;
+    int64_t lapse_ms = lock->text && !names_one_in_line(gate)
+                           ? node_lock_lapse_ms(lock, node, gate->gates->lock_timeout_ms, now_ms)
+                           : now_ms;
     if (lapse_ms > now_ms)
         return wait_for_lock(gate, node, lapse_ms, now_ms);
     sched_set_stalled(sched_of(gate), node, false);
@@ -287,7 +298,7 @@ static int64_t pursue_lock(struct gate *gate, struct node *node, const struct po
     if (now_ms < gate->paused_until_ms)
         return gate->paused_until_ms;
     node_lock_write(lock, node, wanted_by, on_lock_written, gate->gates);
-    return wanted_by && node_lock_is_held_for(lock, wanted_by) ? now_ms : NEVER;
+    return NEVER;
 }
 
 /* Does whatever the gate's state calls for, and returns when to look again with no news. */

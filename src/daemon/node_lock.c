@@ -45,6 +45,7 @@ bool node_lock_observe(struct node_lock *lock, const struct value *node)
 void node_lock_forget_writes(struct node_lock *lock)
 {
     mem_replace(&lock->claim, NULL);
+    mem_replace(&lock->claimant, NULL);
     mem_replace(&lock->written_for, NULL);
     lock->ours = lock->asking = lock->holder_is_gone = false;
 }
@@ -56,9 +57,11 @@ void node_lock_free(struct node_lock *lock)
     free(lock->node_version);
 }
 
+/* A lock that names an earlier pod of the same name may be on its way out. */
 bool node_lock_is_held_for(const struct node_lock *lock, const struct pod *pod)
 {
-    return lock->ours && lock_names(&lock->parsed, pod);
+    return lock->ours && text_equal(lock->text, lock->claim) &&
+           text_equal(lock->claimant, pod->object.key);
 }
 
 static const struct pod *bound_holder(const struct node_lock *lock, const struct node *node)
@@ -83,12 +86,11 @@ static int64_t expiry_ms(const struct node_lock *lock, int64_t timeout_ms, int64
     return taken_ms + timeout_ms;
 }
 
-int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, const struct pod *next,
-                           int64_t timeout_ms, int64_t now_ms)
+int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, int64_t timeout_ms,
+                           int64_t now_ms)
 {
     const struct pod *holder = bound_holder(lock, node);
-    if (!holder &&
-        (lock->ours || lock->holder_is_gone || (next && lock_names(&lock->parsed, next))))
+    if (!holder && (lock->ours || lock->holder_is_gone))
         return now_ms;
     if (holder && (holder->handed_over || holder->terminating) && !lock->spent_ms)
         lock->spent_ms = now_ms;
@@ -117,17 +119,25 @@ static void overtake(struct node_lock *lock, const struct node *node)
                           write_annotation(holder->object.uid, PHASE_ANNOTATION, PHASE_FAILED));
 }
 
+/* Writing the text that is there already would make no new version to wait for. */
+static char *fresh_text(const struct node_lock *lock, const struct pod *pod)
+{
+    int64_t unix_ms = actions_unix_ms(lock->actions);
+    char *text = lock_format(pod, unix_ms);
+    if (!text_equal(text, lock->text))
+        return text;
+    free(text);
+    return lock_format(pod, unix_ms - SECOND_MS);
+}
+
 void node_lock_write(struct node_lock *lock, const struct node *node, const struct pod *pod,
                      write_callback *on_done, void *context)
 {
     if (text_equal(lock->written_for, lock->node_version))
         return;
     free(lock->claim);
-    lock->claim = pod ? lock_format(pod, actions_unix_ms(lock->actions)) : NULL;
-    if (pod && text_equal(lock->claim, lock->text)) { /* Writing it would make no new version. */
-        lock->ours = true;
-        return;
-    }
+    lock->claim = pod ? fresh_text(lock, pod) : NULL;
+    mem_replace(&lock->claimant, pod ? pod->object.key : NULL);
     if (lock->text)
         overtake(lock, node);
     mem_replace(&lock->written_for, lock->node_version);

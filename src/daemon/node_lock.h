@@ -23,8 +23,8 @@ struct node_lock {
     int64_t spent_ms; /* Since when its holder has had no use for it, or 0. */
     bool ours, holder_is_gone;
 
-    char *claim;       /* The text that we last sent. */
-    char *written_for; /* The version that our last write named. */
+    char *claim, *claimant; /* The text that we last sent, and its pod's UID. */
+    char *written_for;      /* The version that our last write named. */
     bool asking;
     int64_t next_ask_ms;
 };
@@ -36,9 +36,9 @@ void node_lock_free(struct node_lock *lock);
 
 bool node_lock_is_held_for(const struct node_lock *lock, const struct pod *pod);
 
-/* When a lock that is taken may be overwritten. `next` is the pod that wants it, or NULL. */
-int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, const struct pod *next,
-                           int64_t timeout_ms, int64_t now_ms);
+/* When a lock that is taken may be overwritten, unless it names a pod that stands in line. */
+int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, int64_t timeout_ms,
+                           int64_t now_ms);
 
 /* Whether a lock that has not lapsed names a pod that is not known to be bound here. */
 bool node_lock_holder_is_unknown(const struct node_lock *lock, const struct node *node);

@@ -151,7 +151,9 @@ void scheduler_admit_guests(struct scheduler *scheduler)
 
 bool scheduler_hurry_proof(struct scheduler *scheduler)
 {
-    if (!scheduler->fence.lacks_subject || scheduler->fence.proven || scheduler->lists_for_proof)
+    const struct fence *fence = &scheduler->fence;
+    if (!(fence->lacks_subject || fence->mark_is_lost) || fence->proven ||
+        scheduler->lists_for_proof)
         return false;
     scheduler->lists_for_proof = true;
     watch_relist(&scheduler->feeds[KIND_POD].watch);
@@ -223,6 +225,8 @@ static int64_t decide(struct scheduler *scheduler)
         return NEVER;
     if (scheduler->options.leader_elect) {
         int64_t deadline_ms = scheduler->term ? fence_tick(&scheduler->fence) : NEVER;
+        if (scheduler->fence.mark_is_lost && scheduler_hurry_proof(scheduler))
+            return INT64_MIN;
         if (scheduler->fence.stage != FENCE_PASSED)
             return deadline_ms;
     }
@@ -267,6 +271,7 @@ static int64_t wind_down(struct scheduler *scheduler)
             log_warn("stopping with %zu binds in doubt", unsettled);
         if (elected)
             lease_leave(&scheduler->lease, !unsettled && fence_has_voided(&scheduler->fence));
+        scheduler->writer.open_until_ms = elected ? 0 : NEVER;
         enter_stop_stage(scheduler, STOP_RELEASING, RELEASE_MS);
         return now_ms;
     }

@@ -69,5 +69,5 @@ bool scheduler_is_current(const struct scheduler *scheduler);
 /* Call before the first question about a guest is answered. */
 void scheduler_admit_guests(struct scheduler *scheduler);
 
-/* For a leader that has no pod to prove its view with. Returns whether it has begun a list. */
+/* For a leader that cannot prove its view with a pod. Returns whether it has begun a list. */
 bool scheduler_hurry_proof(struct scheduler *scheduler);

@@ -108,18 +108,18 @@ size_t writer_in_flight(const struct writer *writer)
     return count;
 }
 
-static void pace(struct writer *writer, const struct http_response *response)
+static void keep_pace(struct platform *platform, struct pace *pace,
+                      const struct http_response *response)
 {
     if (!api_failure_is_passing(response)) {
-        writer->failures = 0;
+        pace->failures = 0;
         return;
     }
-    int64_t now_ms = platform_now_ms(writer->platform);
-    writer->failures += writer->failures < INT32_MAX;
-    if (writer->failures >= FAILURES_BEFORE_PAUSE || response->status == STATUS_TOO_MANY) {
+    pace->failures += pace->failures < INT32_MAX;
+    if (pace->failures >= FAILURES_BEFORE_PAUSE || response->status == STATUS_TOO_MANY) {
         int64_t pause_ms =
-            api_backoff_ms(writer->platform, writer->failures / FAILURES_BEFORE_PAUSE, response);
-        writer->paused_until_ms = max64(writer->paused_until_ms, now_ms + pause_ms);
+            api_backoff_ms(platform, pace->failures / FAILURES_BEFORE_PAUSE, response);
+        pace->paused_until_ms = max64(pace->paused_until_ms, platform_now_ms(platform) + pause_ms);
     }
 }
 
@@ -141,10 +141,10 @@ static void on_done(void *context, const struct http_response *response)
     write->call = NULL;
     list_remove(&write->link);
     unfile(&writer->flying_by_key, write);
-    pace(writer, response);
+    keep_pace(writer->platform, &writer->paces[write->urgency], response);
 
-    bool again =
-        response->status == STATUS_TOO_MANY || write->on_done(write->context, write, response);
+    bool again = (response->status == STATUS_TOO_MANY && write->urgency != URGENCY_EVENT) ||
+                 write->on_done(write->context, write, response);
     struct write *newer = find(&writer->unsent_by_key, write->key);
     if (again && !newer)
         retry_later(write, response);
@@ -157,6 +157,10 @@ static void on_done(void *context, const struct http_response *response)
 static void send_write(struct write *write)
 {
     struct writer *writer = write->writer;
+    if (write->is_wanted && !write->is_wanted(write->context, write)) {
+        discard(write);
+        return;
+    }
     list_append(&writer->flying[write->urgency], &write->link);
     unfile(&writer->unsent_by_key, write);
     if (write->key)
@@ -181,19 +185,23 @@ static bool may_send(const struct writer *writer, enum urgency urgency)
 int64_t writer_tick(struct writer *writer)
 {
     int64_t now_ms = platform_now_ms(writer->platform);
-    if (now_ms < writer->paused_until_ms)
-        return writer->paused_until_ms;
     struct write *retry;
     while ((retry = first_retry(writer)) && retry->retry_ms <= now_ms) {
         heap_remove(&writer->retrying, &retry->retrying);
         make_ready(retry);
     }
+    int64_t deadline_ms = retry ? retry->retry_ms : NEVER;
     for (enum urgency urgency = 0; urgency < URGENCY_COUNT; urgency++) {
+        if (now_ms < writer->paces[urgency].paused_until_ms)
+            return min64(deadline_ms, writer->paces[urgency].paused_until_ms);
+        size_t ready = writer->ready[urgency].count;
+        uint64_t sent = writer->sent;
         while (may_send(writer, urgency))
             send_write(first_of(&writer->ready[urgency]));
+        if (ready - writer->ready[urgency].count > writer->sent - sent)
+            deadline_ms = now_ms; /* One was dropped, and its owner may have more to do. */
     }
-    retry = first_retry(writer);
-    return retry ? retry->retry_ms : NEVER;
+    return deadline_ms;
 }
 
 static void discard_all(struct list *writes)
@@ -212,9 +220,8 @@ void writer_abandon(struct writer *writer)
     for (enum urgency urgency = 0; urgency < URGENCY_COUNT; urgency++) {
         discard_all(&writer->ready[urgency]);
         discard_all(&writer->flying[urgency]);
+        writer->paces[urgency] = (struct pace){0};
     }
-    writer->failures = 0;
-    writer->paused_until_ms = 0;
 }
 
 void writer_free(struct writer *writer)

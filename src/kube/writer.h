@@ -20,7 +20,8 @@ enum urgency {
 
 struct write;
 
-/* Hears how a write ended, 429 aside, and returns whether to try it again after a pause. */
+/* Hears how a write ended, and returns whether to try it again after a pause. Only an Event's hears
+ * of a 429. */
 typedef bool write_callback(void *context, const struct write *write,
                             const struct http_response *response);
 
@@ -31,6 +32,7 @@ struct write {
     char *key;     /* The object's identity, or NULL if order does not matter. */
     char *version; /* Of the object, for the callback's use; or NULL. */
     write_callback *on_done;
+    bool (*is_wanted)(void *context, const struct write *write); /* Optional. Asked at each send. */
     void *context;
 
     /* The writer's. */
@@ -42,6 +44,12 @@ struct write {
     struct heap_link retrying;
 };
 
+/* A pause holds back the less urgent writes too, but never the more urgent. */
+struct pace {
+    int failures; /* In a row. */
+    int64_t paused_until_ms;
+};
+
 struct writer {
     struct platform *platform;
     int64_t open_until_ms; /* Nothing is sent from then on. The owner's to set. */
@@ -51,8 +59,7 @@ struct writer {
     struct list held; /* Behind a write in flight for the same object. */
     struct heap retrying;
     struct map unsent_by_key, flying_by_key;
-    int failures; /* In a row, of any writes. */
-    int64_t paused_until_ms;
+    struct pace paces[URGENCY_COUNT];
 };
 
 void writer_init(struct writer *writer, struct platform *platform);

@@ -147,7 +147,8 @@ static int32_t is_spread_over(const void *context, const struct node *node)
             node_selector_matches(shape->node_affinity, node->name, spec->labels));
 }
 
-struct census census_for_spread(const struct attempt *attempt, const struct spread *spread)
+struct census census_for_spread(const struct attempt *attempt, const struct spread *spread,
+                                bool skips_tentative)
 {
     static const struct pod_query nobody = {.key = ""};
     const struct shape *shape = attempt->pod->shape;
@@ -159,6 +160,7 @@ struct census census_for_spread(const struct attempt *attempt, const struct spre
     bool is_empty = spread->query.labels && !spread->query.labels->count;
     struct pod_filter filter = filter_of_query(attempt, is_empty ? &nobody : &spread->query);
     filter.skips_terminating = true;
+    filter.skips_tentative = skips_tentative;
     return census_take(attempt, filter, spread->topology_key,
                        tables_copy(attempt->tables, attempt->ledger, spec, attempt->arena));
 }

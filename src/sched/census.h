@@ -26,7 +26,8 @@ struct census census_take(const struct attempt *attempt, struct pod_filter filte
                           const char *topology_key, const int32_t *included);
 
 /* Counts the nodes and pods that Kubernetes does for this spread constraint of the pod. */
-struct census census_for_spread(const struct attempt *attempt, const struct spread *spread);
+struct census census_for_spread(const struct attempt *attempt, const struct spread *spread,
+                                bool skips_tentative);
 
 /* The count in the node's domain, or NO_ENTRY. */
 static inline int32_t census_at(const struct census *census, const struct node *node)

@@ -129,6 +129,11 @@ void decide(struct sched *sched, struct waiter *waiter, int64_t now_ms, struct i
                                ? plan(sched, waiter, &trial, &room)
                                : OUTCOME_REFUSED;
     if (outcome != OUTCOME_FITS)
+        sched->futile_trials++;
+    else if (sched->futile_trials)
+        sched->futile_trials--;
+
+    if (outcome != OUTCOME_FITS)
         refuse(sched, waiter, outcome, now_ms);
     else if (can_bind(sched, &trial, &room))
         reserve(sched, waiter, &trial, intent);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/vec.h"
 #include "model/pod.h"
 
 struct eviction {
@@ -10,9 +11,16 @@ struct eviction {
     bool sent;                  /* Until then the choice can still be taken back. */
 };
 
+/* A pod that the API server would not let us evict. */
+struct reprieve {
+    char *uid;
+    int64_t until_ms;
+};
+
 /* All zero is empty. */
 struct evictions {
     struct map by_victim;
+    VEC(struct reprieve) reprieves;
 };
 
 struct eviction *evictions_find(const struct evictions *evictions, const char *victim);
@@ -21,6 +29,11 @@ struct eviction *evictions_find(const struct evictions *evictions, const char *v
 void evictions_add(struct evictions *evictions, const char *victim, const struct pod *beneficiary);
 void evictions_remove(struct evictions *evictions, const char *victim); /* If there is one. */
 void evictions_free(struct evictions *evictions);
+
+void evictions_reprieve(struct evictions *evictions, const char *uid, int64_t until_ms);
+bool evictions_is_reprieved(const struct evictions *evictions, const struct pod *pod);
+bool evictions_end_reprieves(struct evictions *evictions, int64_t now_ms); /* Whether any ended. */
+int64_t evictions_deadline(const struct evictions *evictions);
 
 /*
  * Whether a pod of this priority may count on `pod` being gone with no further eviction. It may not

@@ -72,11 +72,14 @@ static int64_t least_in_any_domain(const struct attempt *attempt, const struct c
 static void add_spread(const struct attempt *attempt, const struct spread *spread,
                        struct peer_rules *rules)
 {
-    struct peer_rule *rule =
-        add_rule(rules, CAUSE_SPREAD, spread->topology_key, census_for_spread(attempt, spread));
+    struct peer_rule *rule = add_rule(rules, CAUSE_SPREAD, spread->topology_key,
+                                      census_for_spread(attempt, spread, false));
     rule->skew_allowed = add64(
         spread->max_skew, -ledger_query_matches(attempt->ledger, &spread->query, attempt->pod));
-    rule->least = least_in_any_domain(attempt, &rule->census, spread->min_domains);
+    /* A pod that only holds room may never come, so it must not make room for more elsewhere. */
+    struct census sure =
+        attempt->ledger->held.count ? census_for_spread(attempt, spread, true) : rule->census;
+    rule->least = least_in_any_domain(attempt, &sure, spread->min_domains);
 }
 
 struct peer_rules peer_rules_make(const struct attempt *attempt)

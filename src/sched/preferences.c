@@ -92,7 +92,7 @@ static void weigh_pod_affinity(struct opinions *opinions, struct term_list other
 
 static void weigh_spread(struct opinions *opinions, const struct spread *spread)
 {
-    struct census census = census_for_spread(opinions->attempt, spread);
+    struct census census = census_for_spread(opinions->attempt, spread, false);
     int64_t *values = values_of(opinions);
     for (size_t i = 0; i < opinions->candidates.count; i++) {
         int32_t count = census_at(&census, opinions->candidates.items[i].node);

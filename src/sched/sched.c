@@ -5,6 +5,9 @@
 #include "sched/guests.h"
 #include "sched/holds.h"
 
+#define FUTILE_TRIALS_MAX 64
+#define SPARED_MS MINUTE_MS
+
 void sched_init(struct sched *sched, struct sched_options options)
 {
     *sched = (struct sched){options,
@@ -111,11 +114,18 @@ void sched_recheck(struct sched *sched)
     sched->has_news = true;
 }
 
-/* Once for a whole batch of events, however many there were. */
+/*
+ * Once for a whole batch of events, however many there were. Blocked lines go before newer pods, so
+ * if very many keep failing while the cluster keeps changing, news waits for the rest to have a
+ * turn.
+ */
 static void act_on_news(struct sched *sched)
 {
-    if (sched->has_news)
-        queue_unblock_all(&sched->queue);
+    if (!heap_first(&sched->queue.ready))
+        sched->futile_trials = 0;
+    if (!sched->has_news || sched->futile_trials > FUTILE_TRIALS_MAX)
+        return;
+    queue_unblock_all(&sched->queue);
     sched->has_news = false;
 }
 
@@ -125,6 +135,7 @@ bool sched_place_step(struct sched *sched, int64_t now_ms, struct intent *intent
     arena_free(&sched->intent_arena);
     sched->has_news |= offers_deadline(&sched->offers) <= now_ms;
     offers_expire(&sched->offers, &sched->ledger, now_ms);
+    sched->has_news |= evictions_end_reprieves(&sched->evictions, now_ms);
     act_on_news(sched);
     struct waiter *waiter = queue_first(&sched->queue, now_ms);
     struct link *nominated = list_pop(&sched->queue.nominated);
@@ -147,7 +158,8 @@ int64_t sched_place_deadline(const struct sched *sched)
 {
     if (heap_first(&sched->queue.ready) || sched->has_news)
         return INT64_MIN;
-    return min64(queue_deadline(&sched->queue), offers_deadline(&sched->offers));
+    return min64(min64(queue_deadline(&sched->queue), offers_deadline(&sched->offers)),
+                 evictions_deadline(&sched->evictions));
 }
 
 int64_t sched_report_deadline(const struct sched *sched)
@@ -212,6 +224,12 @@ bool sched_keeps_evicting(struct sched *sched, const char *victim)
     evictions_remove(&sched->evictions, victim);
     sched->has_news = true;
     return false;
+}
+
+void sched_spare(struct sched *sched, const char *victim, int64_t now_ms)
+{
+    evictions_reprieve(&sched->evictions, victim, now_ms + SPARED_MS);
+    sched->has_news = true;
 }
 
 void sched_abandon(struct sched *sched, int64_t now_ms)

@@ -38,6 +38,7 @@ struct sched {
     struct refusals refusals;
     struct arena intent_arena; /* For the last intent. */
     bool has_news;             /* Something changed that may help a blocked line. */
+    size_t futile_trials;      /* Beyond those that led somewhere, since no line was last ready. */
 };
 
 void sched_init(struct sched *sched, struct sched_options options);
@@ -80,6 +81,9 @@ void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int6
 
 /* Call before each further write of an eviction. Once it has said no, the eviction is forgotten. */
 bool sched_keeps_evicting(struct sched *sched, const char *victim);
+
+/* For a victim that the API server will not evict. No plan counts on it for a while. */
+void sched_spare(struct sched *sched, const char *victim, int64_t now_ms);
 
 /* Drops every reservation, hold, offer and promise. The next leader must fence binds in flight. */
 void sched_abandon(struct sched *sched, int64_t now_ms);

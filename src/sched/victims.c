@@ -126,7 +126,8 @@ static struct cost gather(struct search *search, struct budgets *budgets)
     struct cost least = ENDLESS_COST;
     LIST_FOR_EACH (link, &search->node->pods) {
         struct pod *pod = pod_on_node(link);
-        if (pod->lifted || pod->priority >= search->trial->attempt.pod->priority)
+        if (pod->lifted || pod->priority >= search->trial->attempt.pod->priority ||
+            evictions_is_reprieved(budgets->evictions, pod))
             continue;
         struct candidate_victim victim = describe(budgets, pod);
         struct cost alone = cost_with(NO_COST, &victim);

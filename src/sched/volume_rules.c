@@ -43,7 +43,14 @@ static bool has_capacity(const struct ledger *ledger, const struct claim_need *n
     return false;
 }
 
-static enum cause plan_claim(const struct ledger *ledger, const struct claim_need *need,
+/* The capacity may be short now because of this very volume. */
+static bool is_under_way(const struct pod *pod, const struct claim_need *need)
+{
+    return need->claim->promised_node ||
+           (need->chosen_node && text_equal(need->chosen_node, pod->nominated_node));
+}
+
+static enum cause plan_claim(const struct attempt *attempt, const struct claim_need *need,
                              const struct node *node, struct volume_plan *plan)
 {
     if (need->volume) {
@@ -61,7 +68,7 @@ static enum cause plan_claim(const struct ledger *ledger, const struct claim_nee
     if (!match && (!need->class->provisioner ||
                    !node_selector_matches(need->class->topology, NULL, node->spec->labels)))
         return CAUSE_NO_VOLUME;
-    if (!match && !has_capacity(ledger, need, node))
+    if (!match && !is_under_way(attempt->pod, need) && !has_capacity(attempt->ledger, need, node))
         return CAUSE_STORAGE_CAPACITY;
     if (match ? !need->matched : !need->chosen_node)
         plan->steps[plan->step_count++] = (struct volume_step){need->claim, match};
@@ -77,7 +84,7 @@ bool volume_rules_allow(const struct attempt *attempt, struct claim_needs needs,
     if (taken)
         return missed(miss, (struct miss){CAUSE_CLAIM_TAKEN, .subject = taken->object.name});
     for (size_t i = 0; i < needs.count; i++) {
-        enum cause cause = plan_claim(attempt->ledger, &needs.items[i], node, plan);
+        enum cause cause = plan_claim(attempt, &needs.items[i], node, plan);
         if (cause != CAUSE_NONE)
             return missed(miss, (struct miss){cause, .subject = needs.items[i].claim->object.name});
     }

@@ -139,6 +139,21 @@ static void drop_existing_replicas(struct input *input)
     map_free(&existing);
 }
 
+static void doubt_unknown_nodes(struct input *input)
+{
+    struct map nodes = {0};
+    for (size_t i = 0; i < input->objects.count; i++) {
+        if (input->objects.items[i]->kind == KIND_NODE)
+            map_put(&nodes, input->objects.items[i]->name, input->objects.items[i]);
+    }
+    for (size_t i = 0; i < input->pods.count; i++) {
+        const struct pod *pod = input->pods.items[i].pod;
+        if (pod && pod->node_name && !pod->finished && !map_get(&nodes, pod->node_name))
+            input_warn(input, "Node %s has pods, but is not in the input", pod->node_name);
+    }
+    map_free(&nodes);
+}
+
 void input_resolve(struct input *input)
 {
     input_add_priority(input, "system-cluster-critical",
@@ -151,6 +166,7 @@ void input_resolve(struct input *input)
     }
     drop_existing_replicas(input);
     resolve_claims(input);
+    doubt_unknown_nodes(input);
 
     /* The shapes go on to the ledger's own table. */
     MAP_FOR_EACH (entry, &input->shapes)

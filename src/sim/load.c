@@ -13,25 +13,29 @@
 struct file_reading {
     struct input *input;
     const char *name;
+    bool has_document;
 };
 
 static bool on_document(void *context, const struct value *root, struct err *err)
 {
     (void)err;
-    const struct file_reading *reading = context;
+    struct file_reading *reading = context;
+    reading->has_document = true;
     manifest_read(reading->input, reading->name, root);
     return true;
 }
 
 static void load_file(struct input *input, const char *path)
 {
-    struct file_reading reading = {input, text_equal(path, "-") ? "standard input" : path};
+    struct file_reading reading = {input, .name = text_equal(path, "-") ? "standard input" : path};
     struct buf text = {0};
     struct err err;
     if (!file_read_text(path, &text, &err))
         input_error(input, "%s", err.text);
     else if (!yaml_read(buf_text(&text), text.length, on_document, &reading, &err))
         input_error(input, "%s: %s", reading.name, err.text);
+    else if (!reading.has_document && text_equal(path, "-"))
+        input_warn(input, "standard input is empty; did the command before allot fail?");
     buf_free(&text);
 }
 

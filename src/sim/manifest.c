@@ -75,11 +75,31 @@ static void add_set_claims(const struct source *source, struct pod *pod)
     }
 }
 
+/* kubectl refuses such a typo. Here it would place the pod without its cards. */
+static void check_resource_keys(const struct source *source, const struct value *containers)
+{
+    VALUE_FOR_EACH (container, containers) {
+        const struct value *resources = value_get(container, "resources");
+        VALUE_FOR_EACH (member, value_is(resources, VALUE_OBJECT) ? resources : NULL) {
+            if (text_equal(member->key, "limits") || text_equal(member->key, "requests") ||
+                text_equal(member->key, "claims"))
+                continue;
+            struct buf path = {0};
+            value_path(source->root, member, &path);
+            input_error(source->input, "%s: %s is neither limits nor requests", source->label,
+                        path.bytes);
+            buf_free(&path);
+        }
+    }
+}
+
 static void add_pod(const struct source *source, struct input_pod entry, const struct value *pod)
 {
     const struct shape *shape = entry.pod->shape;
     const struct value *spec = value_get(pod, "spec");
     report_fault(source, entry.pod->object.fault);
+    check_resource_keys(source, value_get(spec, "initContainers"));
+    check_resource_keys(source, value_get(spec, "containers"));
     report_doubt(source, entry.pod->record_fault);
     if (!entry.pod->node_name) {
         report_doubt(source, shape->warning);

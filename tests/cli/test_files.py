@@ -149,3 +149,19 @@ def test_kinds_that_are_not_simulated_are_named_once():
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}}
     _, errors = allot("simulate", "-", stdin=as_text(service, service))
     assert errors == "warning: objects of kind Service in v1 are not simulated\n"
+
+
+def test_misspelt_limits_are_an_error():
+    typo = pod("p")
+    typo["spec"]["containers"][0]["resources"] = {"limit": {"nvidia.com/gpu": 9}}
+    _, errors = allot("simulate", "-", stdin=as_text(node("n"), typo), status=1)
+    assert "Pod default/p: spec.containers[0].resources.limit is neither" in errors
+
+
+def test_empty_standard_input_is_warned_of():
+    assert "standard input is empty" in allot("simulate", "-")[1]
+
+
+def test_pod_on_a_node_that_is_not_given_is_warned_of():
+    _, errors = allot("simulate", "-", stdin=as_text(pod("p", nodeName="lost")))
+    assert "Node lost has pods, but is not in the input" in errors

@@ -213,3 +213,13 @@ def test_reload_begun_in_an_earlier_term_is_not_trusted(cluster, proxy):
     cluster.refuse(pod("second", gpu(10000)), "no card with 10000 MiB free")
     cluster.place(pod("small", gpu(4000)))
     assert set(map(pod_of, proxy.seen(BINDS))) == {canary, "small"}
+
+
+def test_mark_that_never_comes_back_is_replaced_by_a_fresh_list(cluster, proxy):
+    cluster.create(node("n"), pod("p"))
+    proxy.inject(Fail(is_fence, HTTPStatus.OK, times=1))
+    cluster.start(*ENDLESS_LEASE, via=proxy)
+
+    cluster.wait_until_bound("p")
+
+    assert len(proxy.seen(POD_LISTS)) == 2

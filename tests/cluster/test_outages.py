@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 import pytest
 
-from testbed.faults import Fail, Hold
+from testbed.faults import Fail, Hold, match
 from testbed.manifests import gpu, node, pod, shared_node
 
 from .scenario import LEASE_SECONDS, leader_election
@@ -80,3 +80,14 @@ def test_leader_stops_writing_before_its_lease_can_lapse(cluster, proxy, outage_
 
     outage.lift()
     cluster.until_equal(cluster.unbound_pods, [])
+
+
+def test_throttled_events_hold_back_no_bind(cluster, proxy):
+    cluster.create(node("n"))
+    events = match("POST", ".*/events")
+    throttle = proxy.inject(Fail(events, HTTPStatus.TOO_MANY_REQUESTS, retry_after=3600))
+    cluster.start(via=proxy)
+    cluster.place(pod("first"))
+    cluster.wait_for_hits(throttle)
+
+    cluster.place(pod("second"))

@@ -337,3 +337,47 @@ def test_hold_ends_when_its_pod_finds_room_elsewhere(cluster, held_half):
 
     assert node_of(cluster.wait_until_bound("urgent")) == "new"
     assert node_of(cluster.wait_until_bound("humble")) == "n"
+
+
+@pytest.mark.parametrize("status", [HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY])
+def test_delayed_eviction_is_not_sent_once_its_beneficiary_has_gone(cluster, proxy, status):
+    cluster.create(shared_node("a"), shared_node("b"))
+    settle(cluster, "spared", LOW, CARD_MIB, host="a")
+    settle(cluster, "evicted", MIDDLE, CARD_MIB, host="b")
+    fault = proxy.inject(Fail(deletes_of("spared"), status, retry_after=2, times=1))
+    allot = cluster.start(via=proxy)
+    cluster.create(ranked(cluster, "brief", HIGH, gpu(HALF)))
+    cluster.wait_for_hits(fault)
+
+    cluster.delete_pod("brief")
+    cluster.wait_for_metric(allot, 0, "allot_pods", state="waiting")
+    # This eviction is delayed as long, and later, so it marks when the first would have been sent.
+    proxy.inject(Fail(deletes_of("evicted"), status, retry_after=2, times=1))
+    cluster.create(ranked(cluster, "later", HIGH, gpu(HALF), nodeSelector={HOSTNAME_LABEL: "b"}))
+
+    cluster.wait_for_requests(proxy, deletes_of("evicted"), 2)
+    assert len(proxy.seen(deletes_of("spared"))) == 1
+
+
+def test_victim_that_cannot_be_deleted_is_passed_over_for_another(cluster, proxy):
+    cluster.create(shared_node("a"), shared_node("b"))
+    settle(cluster, "guarded", LOW, CARD_MIB, host="a")
+    settle(cluster, "other", LOW, CARD_MIB, host="b")
+    proxy.inject(Fail(deletes_of("guarded"), HTTPStatus.FORBIDDEN))
+    cluster.start(via=proxy)
+
+    cluster.create(ranked(cluster, "urgent", HIGH, gpu(HALF)))
+
+    cluster.until_equal(lambda: terminating(cluster), {"other"})
+
+
+def test_nominated_pod_does_not_loosen_a_spread(cluster):
+    labels = {"app": "spread"}
+    cluster.create(node("a"), shared_node("b"), pod("first", labels=labels, nodeName="a"))
+    settle(cluster, "victim", LOW, CARD_MIB, host="b")
+    cluster.start()
+    cluster.create(ranked(cluster, "nominee", HIGH, gpu(HALF), labels=labels))
+    cluster.wait_until_nominated("nominee", WAITING)
+
+    spread = [rules.spread(labels, HOSTNAME_LABEL)]
+    cluster.refuse(pod("second", labels=labels, topologySpreadConstraints=spread), "spread")

@@ -298,3 +298,19 @@ def test_pod_is_bound_in_spite_of_a_failed_volume_write(cluster, proxy, class_na
     cluster.wait_until_bound("p")
     assert fault.hits
     assert all(write.json()["metadata"]["resourceVersion"] for write in proxy.seen(VOLUME_WRITES))
+
+
+def test_capacity_taken_by_its_own_volume_does_not_cost_a_pod_its_room(cluster):
+    capacity = storage.capacity(DYNAMIC, "n", 10)
+    cluster.create(shared_node("n"), storage.csi_driver(), capacity)
+    cluster.create(claim("data", DYNAMIC, 8))
+    cluster.start()
+    cluster.create(pod("p", gpu(16000), volumes=uses("data")))
+    cluster.wait_until_nominated("p", WAITING)
+
+    cluster.api.patch(object_path(capacity), {"capacity": "2Gi"})
+    cluster.create(claim("more", DYNAMIC, 8))
+    cluster.refuse(pod("witness", volumes=uses("more")), "too little storage")
+
+    cluster.refuse(pod("rival", gpu(16000)))
+    assert nominated_node_of(cluster.pod("p")) == "n"

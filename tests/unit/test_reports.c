@@ -81,6 +81,36 @@ TEST(a_failed_bind_keeps_its_reservation_until_the_pod_changes)
     sched_free(&sched);
 }
 
+/* Each has a claim of its own, and so a line of its own. */
+static void add_hopeless_pods(struct sched *sched, int count)
+{
+    for (int i = 0; i < count; i++)
+        sched_put(sched,
+                  decode(KIND_POD,
+                         "metadata: {name: w%d, creationTimestamp: 2020-01-01T00:00:00Z}\n"
+                         "spec: {containers: [{name: c}], volumes: [{persistentVolumeClaim: "
+                         "{claimName: c%d}}]}",
+                         i, i),
+                  0);
+}
+
+TEST(constant_news_does_not_starve_a_pod_behind_many_that_cannot_fit)
+{
+    const int hopeless = 500;
+    struct sched sched;
+    struct intent intent = {0};
+    sched_init(&sched, (struct sched_options){0});
+    sched_put(&sched, shared_node("a", "GPU-a,10,16000,100,T4,0,true:"), 0);
+    add_hopeless_pods(&sched, hopeless);
+    sched_put(&sched, pod_with_limits("p", SLICE(1000)), 0);
+    for (int step = 0; step < 2 * hopeless && intent.kind != INTENT_BIND; step++) {
+        sched_recheck(&sched);
+        assert_true(sched_place_step(&sched, 0, &intent));
+    }
+    assert_int_equal(intent.kind, INTENT_BIND);
+    sched_free(&sched);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +118,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_new_figure_alone_is_reported_after_half_a_minute),
         cmocka_unit_test(a_pod_binds_at_once_when_room_appears),
         cmocka_unit_test(a_failed_bind_keeps_its_reservation_until_the_pod_changes),
+        cmocka_unit_test(constant_news_does_not_starve_a_pod_behind_many_that_cannot_fit),
     };
     return RUN_TESTS(tests, argc, argv);
 }

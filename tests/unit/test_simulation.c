@@ -12,6 +12,7 @@
 #include "dialect/kinds.h"
 #include "support/fixture.h"
 #include "support/network.h"
+#include "support/plugin.h"
 #include "support/recount.h"
 #include "support/tenants.h"
 #include "support/test.h"
@@ -32,6 +33,7 @@ struct replica {
     struct scheduler scheduler;
     char *identity; /* NULL while it is down. */
     int64_t deadline_ms;
+    uint64_t term;
 };
 
 struct world {
@@ -42,6 +44,7 @@ struct world {
     struct tenants tenants;
     struct replica replicas[REPLICAS_MAX];
     size_t replica_count; /* More than one elect a leader. */
+    uint64_t epochs;
 };
 
 static void require(const struct world *world, bool holds, const char *otherwise)
@@ -55,6 +58,7 @@ static void start(struct world *world, struct replica *replica)
 {
     replica->identity = text_printf("replica-%" PRIx64, rng_next(&world->rng));
     replica->deadline_ms = 0;
+    replica->term = 0;
     const struct scheduler_options options = {
         .sched = sched_options,
         .dialect = usual_dialect(),
@@ -78,6 +82,18 @@ static void kill_replica(struct world *world, struct replica *replica)
         network_drop_strays(&world->network);
 }
 
+static void watch_leadership(struct world *world, struct replica *replica)
+{
+    const struct scheduler *scheduler = &replica->scheduler;
+    struct network *network = &world->network;
+    require(world, !replica->host.wrote || scheduler_leads(scheduler), "a standby has written");
+    if (scheduler->term && scheduler->term != replica->term)
+        replica->host.epoch = ++world->epochs;
+    replica->term = scheduler->term;
+    if (scheduler->fence.stage == FENCE_PASSED && replica->host.epoch > network->fenced_epoch)
+        network->fenced_epoch = replica->host.epoch;
+}
+
 /* Ticks only when the real loop would, so that a missed deadline shows as a stall. */
 static void run_replica(struct world *world, struct replica *replica)
 {
@@ -86,9 +102,10 @@ static void run_replica(struct world *world, struct replica *replica)
     if (!replica->identity || replica->host.paused ||
         (!replica->host.heard && world->network.now_ms < replica->deadline_ms))
         return;
-    replica->host.heard = false;
+    replica->host.heard = replica->host.wrote = false;
     replica->host.clock_reads = 0;
     replica->deadline_ms = scheduler_tick(&replica->scheduler);
+    watch_leadership(world, replica);
     require(world, recount_agrees(&sched->ledger, &err) && caches_agree(sched, &err), err.text);
     if (replica->scheduler.stop_stage == STOP_DONE)
         kill_replica(world, replica);
@@ -99,6 +116,7 @@ static void after_step(struct world *world)
     for (size_t i = 0; i < world->replica_count; i++)
         run_replica(world, &world->replicas[i]);
     require(world, !world->tenants.wronged, world->tenants.wrong.text);
+    require(world, !world->network.late_bind, "a bind has got past a later leader's fence");
 }
 
 static void disturb(struct world *world, struct replica *replica)
@@ -125,9 +143,11 @@ static void stormy_step(struct world *world)
         disturb(world, &world->replicas[rng_next(&world->rng) % world->replica_count]);
     else if (roll < 20)
         tenants_catch_up(&world->tenants);
-    else if (roll < 85)
+    else if (roll < 35)
+        plugin_serve(&world->store);
+    else if (roll < 100)
         tenants_act(&world->tenants);
-    else if (roll < 130 || !network_step(&world->network))
+    else if (roll < 145 || !network_step(&world->network))
         world->network.now_ms += rng_between(&world->rng, 1, 150);
     after_step(world);
 }
@@ -189,6 +209,9 @@ static void require_all_done(struct world *world)
         require(world, !running->ledger.held.count && !running->evictions.by_victim.count,
                 "a hold or an eviction has leaked");
     }
+    json_t *nodes = store_all(&world->store, "nodes");
+    for (void *at = json_object_iter(nodes); at; at = json_object_iter_next(nodes, at))
+        require(world, !lock_of(json_object_iter_value(at)), "a lock has leaked");
     struct intent intent;
     while (sched_place_step(&fresh, 0, &intent))
         require(world, intent.kind == INTENT_NONE, "a pod that fits still waits");
@@ -238,11 +261,12 @@ static void run_seeds(size_t replica_count)
         struct tally tally = run_seed((uint64_t)seed, replica_count);
         sum.binds += tally.binds;
         sum.binds_with_volumes += tally.binds_with_volumes;
+        sum.binds_with_locks += tally.binds_with_locks;
         sum.evictions += tally.evictions;
     }
     /* Faults so thick that nothing gets done would prove nothing. */
     assert_true(replaying || (sum.binds >= 15 * count && sum.binds_with_volumes >= count &&
-                              sum.evictions >= count));
+                              sum.binds_with_locks >= 3 * count && sum.evictions >= count));
 }
 
 TEST(a_lone_scheduler_keeps_exact_books_under_faults)

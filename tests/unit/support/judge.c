@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "support/plugin.h"
 #include "support/volumes.h"
 
 #define RECORD "hami.io/vgpu-devices-allocated"
@@ -97,11 +98,27 @@ void judge_bind(void *context, json_t *live)
             convict(tenants, "bind", pod, "breaks an anti-affinity");
     }
     convict(tenants, "bind", pod, broken_promise(&use));
+    json_t *node = store_get(tenants->store, "nodes", member_text(pod, "spec", "nodeName"));
+    tenants->tally.binds_with_locks += lock_of(node) != NULL;
+    if (plugin_would_miss(tenants->store, pod) &&
+        !json_object_get(tenants->excused, member_text(pod, "metadata", "uid")))
+        convict(tenants, "bind", pod, "came without its node's lock");
     if (!volumes_are_at_hand(tenants->store, pod))
         convict(tenants, "bind", pod, "comes before that of its claim, or is far from it");
     if (member(pod, "spec", "schedulingGates") ||
         !text_equal(member_text(pod, "spec", "schedulerName"), "allot"))
         convict(tenants, "bind", pod, "was not the scheduler's to make");
+}
+
+/* The pod that it is for may have gone since, so the history is searched. */
+static bool was_nominated(const struct store *store, const char *node_name)
+{
+    char *field = text_printf("\"nominatedNodeName\":\"%s\"", node_name);
+    size_t left = store->history.count;
+    while (left && !strstr(store->history.items[left - 1].event, field))
+        left--;
+    free(field);
+    return left > 0;
 }
 
 void judge_eviction(void *context, json_t *pod)
@@ -112,6 +129,8 @@ void judge_eviction(void *context, json_t *pod)
     if (json_integer_value(member(pod, "spec", "priority")) == TOP_PRIORITY ||
         !member(pod, "spec", "nodeName"))
         convict(tenants, "eviction", pod, "could help nobody");
+    else if (!was_nominated(tenants->store, member_text(pod, "spec", "nodeName")))
+        convict(tenants, "eviction", pod, "came before any nomination");
     if (!text_equal(json_string_value(json_object_get(condition, "type")), "DisruptionTarget"))
         convict(tenants, "eviction", pod, "came unannounced");
 }

@@ -22,6 +22,7 @@ struct http_call {
     struct http_request request;
     struct arena arena;
     enum stage stage;
+    uint64_t epoch;
     int64_t not_before_ms, ends_ms;
 
     int status;
@@ -56,6 +57,8 @@ static struct http_call *send_request(struct platform *platform, const struct ht
 {
     struct http_call *call = mem_alloc(1, sizeof *call);
     call->host = host_of(platform);
+    call->epoch = call->host->epoch;
+    call->host->wrote |= request->lane == LANE_WRITE;
     call->request = *request;
     call->request.path = arena_strdup(&call->arena, request->path);
     call->request.body = arena_strdup(&call->arena, request->body);
@@ -168,7 +171,16 @@ static void arrive(struct network *network, struct http_call *call)
         call->status =
             store_write(network->store, request->method, request->path, request->body, &answer);
         buf_append_text(&call->answer, answer);
+        network->late_bind |= call->status == STATUS_CREATED &&
+                              text_ends_with(request->path, "/binding") &&
+                              call->epoch < network->fenced_epoch;
         free(answer);
+        return;
+    }
+    if (!strchr(request->path, '?')) {
+        json_t *pod = store_get(network->store, "pods", strrchr(request->path, '/') + 1);
+        call->status = pod ? STATUS_OK : STATUS_NOT_FOUND;
+        json_append_new(&call->answer, pod ? json_incref(pod) : json_object());
         return;
     }
     call->resource = strrchr(text_split(&call->arena, request->path, '?').items[0], '/') + 1;

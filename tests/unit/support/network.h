@@ -13,6 +13,8 @@ struct network {
     int64_t now_ms;
     int64_t fault_percent; /* Of steps. */
     VEC(struct http_call *) calls;
+    uint64_t fenced_epoch; /* That of the latest leader to pass its fence. */
+    bool late_bind;        /* A bind of an earlier epoch has landed since. */
 };
 
 /* One process's platform. */
@@ -22,6 +24,8 @@ struct host {
     bool paused;     /* It hears nothing, though its requests still arrive. */
     bool heard;      /* A callback has run since this was last cleared. */
     int clock_reads; /* Likewise. */
+    bool wrote;      /* Likewise; to anything but the Lease. */
+    uint64_t epoch;  /* Numbers its present term among those of all processes. */
 };
 
 void host_init(struct host *host, struct network *network);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "support/judge.h"
+#include "support/plugin.h"
 #include "support/volumes.h"
 
 #define POD_NAMES 30 /* Few, so that names are reused. */
@@ -35,10 +36,13 @@ static void publish_node(struct tenants *tenants, int node)
 {
     bool counted = node == NODES - 1;
     int gpus = counted ? CARDS : 4 * CARDS;
-    json_t *metadata =
-        json_pack("{s:o, s:{s:o}, s:{s:s, s:o*}}", "name", json_sprintf("node-%d", node), "labels",
-                  "host", json_sprintf("node-%d", node), "annotations", "allot.dev/agent", "",
-                  "hami.io/node-nvidia-register", counted ? NULL : make_inventory(tenants, node));
+    json_t *name = json_sprintf("node-%d", node);
+    const char *lock = lock_of(store_get(tenants->store, "nodes", json_string_value(name)));
+    json_t *annotations = json_pack(
+        "{s:s*, s:s*, s:o*}", "allot.dev/agent", node < LOCKING_NODES ? NULL : "", LOCK, lock,
+        "hami.io/node-nvidia-register", counted ? NULL : make_inventory(tenants, node));
+    json_t *metadata = json_pack("{s:O, s:{s:o}, s:o}", "name", name, "labels", "host", name,
+                                 "annotations", annotations);
     json_t *allocatable =
         json_pack("{s:i, s:i, s:i}", "pods", 110, "cpu", pick(tenants, 10) ? NODE_CPUS : 1,
                   "nvidia.com/gpu", pick(tenants, 10) ? gpus : 0);
@@ -120,6 +124,17 @@ static void change_pod(struct tenants *tenants, json_t *pod)
     store_put(tenants->store, "pods", pod);
 }
 
+/* Its lock goes with it, whatever bind is on its way. */
+static void lose_node(struct tenants *tenants, const char *name)
+{
+    json_t *pods = store_all(tenants->store, "pods");
+    for (void *at = json_object_iter(pods); at; at = json_object_iter_next(pods, at))
+        json_object_set_new(tenants->excused,
+                            member_text(json_object_iter_value(at), "metadata", "uid"),
+                            json_true());
+    store_delete(tenants->store, "nodes", name);
+}
+
 void tenants_act(struct tenants *tenants)
 {
     char name[sizeof "node-2147483647"];
@@ -135,7 +150,7 @@ void tenants_act(struct tenants *tenants)
     int node = pick(tenants, NODES);
     snprintf(name, sizeof name, "node-%d", node);
     if (!pick(tenants, 8) && store_get(tenants->store, "nodes", name))
-        store_delete(tenants->store, "nodes", name);
+        lose_node(tenants, name);
     else
         publish_node(tenants, node);
 }
@@ -143,6 +158,7 @@ void tenants_act(struct tenants *tenants)
 void tenants_catch_up(struct tenants *tenants)
 {
     volumes_bind_claims(tenants->store);
+    plugin_serve(tenants->store);
     json_t *pods = store_all(tenants->store, "pods");
     for (void *at = json_object_iter(pods); at;) {
         json_t *pod = json_object_iter_value(at);
@@ -154,7 +170,7 @@ void tenants_catch_up(struct tenants *tenants)
 
 void tenants_init(struct tenants *tenants, struct store *store, struct rng *rng)
 {
-    *tenants = (struct tenants){store, rng, .placed = json_object()};
+    *tenants = (struct tenants){store, rng, .placed = json_object(), .excused = json_object()};
     store->on_bind = judge_bind;
     store->on_delete = judge_eviction;
     store->context = tenants;
@@ -171,4 +187,5 @@ void tenants_init(struct tenants *tenants, struct store *store, struct rng *rng)
 void tenants_free(struct tenants *tenants)
 {
     json_decref(tenants->placed);
+    json_decref(tenants->excused);
 }
