@@ -2,18 +2,18 @@
 
 from http import HTTPStatus
 
-from testbed import REPOSITORY, storage
+from testbed import storage
 from testbed.api import object_path
 from testbed.control_plane import control_plane
 from testbed.hami import INVENTORY
+from testbed.hami_plugin import ASSIGNED_NODE, LOCK, SimulatedHamiPlugin
 from testbed.manifests import gpu, pod, shared_node
 from testbed.programs import OLDEST_MINOR
 
+from .admission import DEPLOY, NAMESPACE, Webhook, shipped_account, workload
+from .locks import NativeLocks, lock_for, plugin_node
 from .scenario import card_ids, is_terminating, scenario
 from .traffic import LEASE_WRITES, VOLUME_WRITES
-
-NAMESPACE = "allot-system"
-SERVICE_ACCOUNT = "allot-scheduler"
 
 
 def exercise_binds_and_reports(cluster):
@@ -52,17 +52,25 @@ def exercise_volume_writes(cluster, proxy):
     cluster.until_equal(accepted_writes, {object_path(each) for each in written})
 
 
-def test_shipped_roles_allow_everything_the_scheduler_does(cluster, proxy):
-    for name in ("rbac.yaml", "flowschema.yaml"):
-        cluster.plane.kubectl("apply", "--filename", REPOSITORY / "deploy" / name)
-    token = cluster.plane.kubectl("create", "token", SERVICE_ACCOUNT, "--namespace", NAMESPACE)
-    allot = cluster.start(
-        "--leader-elect", via=proxy, user={"token": token.strip()}, namespace=NAMESPACE
+def exercise_node_lock(cluster):
+    """The holder is looked up, the lock is taken over, and the pod gets its label."""
+    cluster.create(plugin_node("locked", annotations={LOCK: lock_for("missing")}))
+    with SimulatedHamiPlugin(cluster.api):
+        NativeLocks(cluster).place("handed-over", nodes=["locked"])
+    cluster.until_equal(
+        lambda: cluster.pod("handed-over")["metadata"].get("labels"), {ASSIGNED_NODE: "locked"}
     )
+
+
+def test_shipped_roles_allow_everything_the_scheduler_does(cluster, proxy):
+    account = shipped_account(cluster)
+    cluster.plane.kubectl("apply", "--filename", DEPLOY / "flowschema.yaml")
+    allot = cluster.start("--leader-elect", via=proxy, **account)
 
     exercise_binds_and_reports(cluster)
     exercise_eviction(cluster)
     exercise_volume_writes(cluster, proxy)
+    exercise_node_lock(cluster)
     cluster.wait_for_requests(proxy, LEASE_WRITES)
     cluster.stop(allot)
 
@@ -71,10 +79,16 @@ def test_shipped_roles_allow_everything_the_scheduler_does(cluster, proxy):
 
 
 def test_pods_are_scheduled_on_the_oldest_supported_kubernetes(tmp_path):
-    with control_plane(OLDEST_MINOR) as plane, scenario(plane, tmp_path) as cluster:
-        cluster.start("--leader-elect")
+    with (
+        control_plane(OLDEST_MINOR) as plane,
+        scenario(plane, tmp_path) as cluster,
+        Webhook(cluster) as webhook,
+    ):
+        webhook.serve("--leader-elect")
 
         exercise_binds_and_reports(cluster)
 
         cluster.delete_pod("first")
         cluster.wait_until_bound("second")
+        cluster.place(workload(gpu(1000)))
+        exercise_node_lock(cluster)
