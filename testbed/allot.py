@@ -9,8 +9,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from testbed import LOOPBACK, REPOSITORY, metrics
+from testbed.network import HOST, Command, Network
 from testbed.processes import Process, reserve_port
-from testbed.waiting import PATIENCE_SECONDS
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|runtime error:")
 
@@ -26,15 +26,24 @@ class Allot(Process):
     """A scheduler that serves its health and metrics on a loopback port."""
 
     def __init__(
-        self, log_file: Path, *flags: str | Path, env: Mapping[str, str] | None = None
+        self,
+        log_file: Path,
+        *flags: str | Path,
+        env: Mapping[str, str] | None = None,
+        program: Command = (),
+        network: Network = HOST,
     ) -> None:
+        """`program` takes the place of `allot scheduler`."""
         self.port = reserve_port()
-        command = (binary(), "scheduler", "--listen", f"{LOOPBACK}:{self.port}", *flags)
-        super().__init__(command, log_file, env)
+        self._network = network
+        program = program or (binary(), "scheduler")
+        command = (*program, "--listen", f"{LOOPBACK}:{self.port}", *flags)
+        super().__init__(network.enter(command), log_file, env)
 
     def get(self, path: str) -> tuple[int, str]:
-        connection = HTTPConnection(LOOPBACK, self.port, timeout=PATIENCE_SECONDS)
+        connection = HTTPConnection(LOOPBACK, self.port)
         with contextlib.closing(connection):
+            connection.sock = self._network.connect(self.port)
             connection.request("GET", path)
             response = connection.getresponse()
             return response.status, response.read().decode()

@@ -6,12 +6,23 @@ from collections.abc import Iterable, Sequence
 
 from testbed import Json
 from testbed.metrics import Metrics, Series, series
-from testbed.recount import MILLICORES_PER_CPU, Account, Books, capacity, charge, total
+from testbed.recount import (
+    GPUSHARE_UNITS,
+    MILLICORES_PER_CPU,
+    Account,
+    Books,
+    capacity,
+    charge,
+    gpushare_charge,
+    gpushare_unit_mib,
+    total,
+)
 from testbed.watch import Event
 
 BYTES_PER_MIB = 1 << 20
 CARD_METRICS = {
     "memory_mib": ("allot_card_memory_booked_bytes", BYTES_PER_MIB),
+    GPUSHARE_UNITS: ("allot_card_memory_booked_bytes", BYTES_PER_MIB),  # Times the node's unit.
     "cores": ("allot_card_cores_booked", 1),
     "slots": ("allot_card_slots_booked", 1),
 }
@@ -41,7 +52,7 @@ def overbooking_binds(node_history: Iterable[Event], pod_history: Iterable[Event
 
 def misreported(reported: Metrics, nodes: Sequence[Json], pods: Sequence[Json]) -> list[str]:
     """Every booked figure in allot's metrics that differs from the recount."""
-    expected = _expected_metrics(pods)
+    expected = _expected_metrics(nodes, pods)
     required = {_series_of(account)[0] for account in total(map(capacity, nodes))}
     offered = {key for key in reported if key.name in BOOKED_METRICS}
     return [
@@ -85,10 +96,13 @@ def _excesses(accounts: Iterable[Account], booked: Books, offered: Books) -> lis
     ]
 
 
-def _expected_metrics(pods: Sequence[Json]) -> Metrics:
+def _expected_metrics(nodes: Sequence[Json], pods: Sequence[Json]) -> Metrics:
+    units_mib = {node["metadata"]["name"]: gpushare_unit_mib(node) for node in nodes}
     expected: Metrics = {}
     for account, amount in total(map(charge, pods)).items():
         key, scale = _series_of(account)
+        if account.resource == GPUSHARE_UNITS:
+            scale *= units_mib.get(account.node, 1)
         expected[key] = amount * scale
     return expected | _quota_usage(pods)
 
@@ -98,7 +112,7 @@ def _quota_usage(pods: Sequence[Json]) -> Metrics:
     for pod in pods:
         namespace = pod["metadata"]["namespace"]
         for account, amount in charge(pod).items():
-            if account.card:
+            if account.card and not gpushare_charge(pod):
                 usage[
                     series(
                         QUOTA_METRIC,

@@ -71,8 +71,13 @@ class ControlPlane:
             "--secure-port=0",
         )
 
-    def start_kube_scheduler(self, scheduler_name: str, extenders: Sequence[Json] = ()) -> Process:
-        """Run Kubernetes' own scheduler with its client's rate limit lifted."""
+    def start_kube_scheduler(
+        self, scheduler_name: str, extenders: Sequence[Json] = (), **settings: object
+    ) -> Process:
+        """Run Kubernetes' own scheduler with its client's rate limit lifted.
+
+        `settings` replace keys of its configuration.
+        """
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
@@ -84,6 +89,7 @@ class ControlPlane:
                 "qps": UNLIMITED_QPS,
                 "burst": UNLIMITED_QPS,
             },
+            **settings,
         }
         config_file = self.folder / "kube-scheduler.json"
         config_file.write_text(json.dumps(config))

@@ -11,10 +11,11 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from testbed import Json, hami
+from testbed import Json, gpushare, hami
 from testbed.manifests import GPU_CORES, GPU_MEMORY, GPU_MEMORY_PERCENT
 
 MILLICORES_PER_CPU = 1000
+MIB_PER_GIB = 1024
 QUANTITY = re.compile(r"([\d.]+(?:[eE][-+]?\d+)?)(\w*)")
 SCALES: dict[str, int | Fraction] = {
     "": 1,
@@ -24,6 +25,7 @@ SCALES: dict[str, int | Fraction] = {
 }
 # These describe a slice. They are charged to cards, through the pod's record.
 SLICE_RESOURCES = (GPU_MEMORY, GPU_MEMORY_PERCENT, GPU_CORES)
+GPUSHARE_UNITS = "memory_units"
 FINISHED_PHASES = ("Succeeded", "Failed")
 
 
@@ -58,7 +60,30 @@ def capacity(node: Json) -> Books:
     inventory = node["metadata"].get("annotations", {}).get(hami.INVENTORY, "")
     for card in hami.decode_inventory(inventory):
         books.update(_card_books(name, card.id, card.memory_mib, card.cores, card.slots))
+    for index, size in enumerate(gpushare_cards(node)):
+        books.update(_gpushare_books(name, gpushare.Share(index, size), slots=size))
     return books
+
+
+def gpushare_cards(node: Json) -> list[int]:
+    """The size of each, in the plugin's unit."""
+    offered = _node_books("", node["status"].get("capacity", {}))
+    memory, count = (offered[Account("", name)] for name in (gpushare.MEMORY, gpushare.COUNT))
+    return [memory // count] * count if memory and count else []
+
+
+def gpushare_unit_mib(node: Json) -> int:
+    """Nothing names the unit, but no card is smaller than a GiB."""
+    return MIB_PER_GIB if max(gpushare_cards(node), default=0) < MIB_PER_GIB else 1
+
+
+def gpushare_charge(pod: Json) -> gpushare.Share | None:
+    """The larger of a pod's record and its request, on the card that the record names."""
+    asked = total(_requests("", container) for container in pod["spec"]["containers"])
+    amount, recorded = asked[Account("", gpushare.MEMORY)], gpushare.share_of(pod)
+    if not amount or not recorded:
+        return None
+    return gpushare.Share(recorded.card, max(amount, recorded.amount))
 
 
 def charge(pod: Json) -> Books:
@@ -70,6 +95,8 @@ def charge(pod: Json) -> Books:
     books = _peak(spec, _container_charges(pod))
     for account, amount in _requests(node, spec).items():
         books[account] = amount  # Pod-level requests replace the containers'.
+    if share := gpushare_charge(pod):
+        books += _gpushare_books(node, share, slots=1)
     return books + _node_books(node, spec.get("overhead", {}) | {"pods": "1"})
 
 
@@ -126,6 +153,13 @@ def _node_books(node: str, resources: dict[str, str]) -> Books:
             scale = MILLICORES_PER_CPU if name == "cpu" else 1
             books[Account(node, name)] = math.ceil(parse_quantity(text) * scale)
     return books
+
+
+def _gpushare_books(node: str, share: gpushare.Share, slots: int) -> Books:
+    card = str(share.card)
+    return Books(
+        {Account(node, GPUSHARE_UNITS, card): share.amount, Account(node, "slots", card): slots}
+    )
 
 
 def _card_books(node: str, card: str, memory_mib: int, cores: int, slots: int) -> Books:

@@ -29,10 +29,10 @@ class _Handler(BaseHTTPRequestHandler):
         with socket.create_connection((LOOPBACK, self.server.upstream_port)) as upstream:
             self.send_response_only(HTTPStatus.OK)
             self.end_headers()
-            _splice(self.connection, upstream)
+            splice(self.connection, upstream)
 
 
-def _splice(one: socket.socket, other: socket.socket) -> None:
+def splice(one: socket.socket, other: socket.socket) -> None:
     peers = {one: other, other: one}
     while True:
         readable, _, _ = select.select(list(peers), [], [])

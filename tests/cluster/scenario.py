@@ -8,11 +8,13 @@ from testbed import audit, hami, kubeconfig, waiting
 from testbed.allot import Allot
 from testbed.api import ALL_PODS, NODES, ApiError, collection_path, object_path, pod_path
 from testbed.manifests import GPU, pod
+from testbed.network import HOST
 from testbed.proxy import FaultProxy
 from testbed.watch import Recorder
 
 MIB = 1 << 20
 EVENTS = "/api/v1/events"
+SYSTEM_CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
 LONG_GRACE_SECONDS = 3600
 # Short enough to wait out, and one step above the minimum so that a busy machine can keep it.
@@ -54,6 +56,9 @@ def empty(api):
             for kind in ("pods", "resourcequotas", "events"):
                 api.delete(f"/api/v1/namespaces/{namespace}/{kind}")
             api.delete(LEASES.format(namespace=namespace))
+    for item in api.items(SYSTEM_CONFIG_MAPS):
+        if item["metadata"]["name"].startswith("unhealthy-gpu-"):
+            api.delete(f"{SYSTEM_CONFIG_MAPS}/{item['metadata']['name']}")
     for path in OCCASIONAL_COLLECTIONS:
         listing = api.get(path)
         kind = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
@@ -129,17 +134,35 @@ class Scenario:
         file = self.folder / f"kubeconfig-{next(self._serials)}"
         return kubeconfig.write(file, entry, user, **context)
 
-    def launch(self, *flags, env=None):
-        """Run allot with just these flags, and do not wait for it."""
-        allot = Allot(self.folder / f"allot-{len(self._launched)}.log", *flags, env=env)
+    def user_of(self, account):
+        """For a kubeconfig: a service account of `testbed.rights`, once its role is in force."""
+        for manifest in account.manifests():
+            self.ensure(manifest)
+        question = {"user": account.user, "resourceAttributes": {"verb": "get", "resource": "pods"}}
+        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview"}
+        review |= {"metadata": {}, "spec": question}
+        self.until(lambda: self.api.create(review)["status"]["allowed"], f"{account.name}'s role")
+        return {"token": self.api.post(account.token_path, {})["status"]["token"]}
+
+    def start_kube_scheduler(self, scheduler_name, *extenders, **settings):
+        scheduler = self.plane.start_kube_scheduler(scheduler_name, extenders, **settings)
+        self._cleanup.callback(lambda: print(f"--- {scheduler.log_file}\n{scheduler.log_tail()}"))
+        return self._cleanup.enter_context(scheduler)
+
+    def launch(self, *flags, **options):
+        """Run allot with just these flags, and do not wait for it. `options` are `Allot`'s."""
+        allot = Allot(self.folder / f"allot-{len(self._launched)}.log", *flags, **options)
         self._cleanup.callback(lambda: print(f"--- {allot.log_file}\n{allot.log_tail()}"))
         self._cleanup.enter_context(allot)
         self._launched.append(allot)
         self._running.append(allot)
         return allot
 
-    def start(self, *flags, **kubeconfig_options):
-        allot = self.launch("--kubeconfig", self.kubeconfig(**kubeconfig_options), *flags)
+    def start(self, *flags, env=None, program=(), network=HOST, **kubeconfig_options):
+        config = self.kubeconfig(**kubeconfig_options)
+        allot = self.launch(
+            "--kubeconfig", config, *flags, env=env, program=program, network=network
+        )
         allot.wait_until_ready()
         return allot
 
