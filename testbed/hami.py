@@ -112,5 +112,6 @@ def _card_from_text(text: str) -> Card:
 
 
 def _grant(text: str) -> Grant:
+    """A MIG slot, such as GPU-a1[0-3], is a share of its card."""
     card, _vendor, memory, cores = text.split(",")
-    return Grant(card, int(memory), int(cores))
+    return Grant(card.partition("[")[0], int(memory), int(cores))

@@ -3,6 +3,7 @@ import pytest
 from testbed.control_plane import control_plane
 from testbed.manifests import node
 
+from .devices import vendor_scenario
 from .scenario import scenario
 
 
@@ -15,6 +16,12 @@ def plane():
 @pytest.fixture
 def cluster(plane, tmp_path):
     with scenario(plane, tmp_path) as empty:
+        yield empty
+
+
+@pytest.fixture
+def vendor_cluster(plane, tmp_path):
+    with vendor_scenario(plane, tmp_path) as empty:
         yield empty
 
 
