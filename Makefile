@@ -38,7 +38,7 @@ cluster: all
 
 bench: all
 	@scripts/install-packages test
-	$(PYTHON) -m bench.bind_rate $(BENCH_FLAGS)
+	$(PYTHON) -m bench $(BENCH_FLAGS)
 
 lint:
 	@scripts/install-packages lint

@@ -1,54 +1,73 @@
-"""Turns trial results into a table, and judges them against the goals."""
+"""Turns results into tables, and judges them against the goals."""
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
+from bench import filter_calls
 from bench.trial import Result
-from bench.workloads import ALLOT, KUBE_SCHEDULER, WORKLOADS
+from bench.workloads import ALLOT, CARDS_PER_NODE, EXTENDER, KUBE_SCHEDULER, WORKLOADS
 
 # The runs of each scheduler, by workload.
 Results = Mapping[str, Mapping[str, Sequence[Result]]]
 
 HEADINGS = ("Workload", "Scheduler", "Pods a second", "CPU a pod", "Peak memory", "Events a pod")
+EXTENDER_NOTE = f"""\
+{EXTENDER} is kube-scheduler with allot as its extender; the CPU and memory are allot's. Each bind
+takes a node's lock, which a simulated plugin on the same cores frees. Alone, kube-scheduler takes
+no lock and chooses no card."""
+FILTER_HEADINGS = ("Nodes in the call", "Pods on them", "Pods a card", "One fits", "None fits")
+FILTER_NOTE = """\
+Medians of /filter as a caller on loopback sees it. The last two rows are parts of that cluster,
+asked about in turn after the second was filled further."""
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A bound on allot's figure divided by kube-scheduler's."""
-
     name: str
-    figure: Callable[[Result], float]
     bound: float
-    more_is_better: bool
-
-    def is_met(self, ratio: float) -> bool:
-        return ratio >= self.bound if self.more_is_better else ratio <= self.bound
-
-
-RATE_GOAL = Goal("bind rate", lambda result: result.binds_per_second, 2, more_is_better=True)
-COST_GOALS = (
-    Goal("CPU a pod", lambda result: result.cpu_ms_per_pod, 1 / 10, more_is_better=False),
-    Goal("peak memory", lambda result: result.peak_memory_mib, 1 / 4, more_is_better=False),
-)
+    more_is_better: bool = False
+    unit: str = "x"
+    baseline: str = f" {KUBE_SCHEDULER}'s"
 
 
 @dataclass(frozen=True)
 class Verdict:
     workload: str
     goal: Goal
-    ratio: float
+    figure: float
 
     @property
     def is_met(self) -> bool:
-        return self.goal.is_met(self.ratio)
+        goal = self.goal
+        return self.figure >= goal.bound if goal.more_is_better else self.figure <= goal.bound
 
     def __str__(self) -> str:
-        side = "at least" if self.goal.more_is_better else "at most"
+        goal = self.goal
+        side = "at least" if goal.more_is_better else "at most"
         return (
-            f"{self.workload}: {self.goal.name} is {self.ratio:.3g}x {KUBE_SCHEDULER}'s "
-            f"(goal: {side} {self.goal.bound:g}x): {'met' if self.is_met else 'MISSED'}"
+            f"{self.workload}: {goal.name} is {self.figure:.3g}{goal.unit}{goal.baseline} "
+            f"(goal: {side} {goal.bound:g}{goal.unit}): {'met' if self.is_met else 'MISSED'}"
         )
+
+
+# Each bounds allot's figure divided by kube-scheduler's.
+Goals = Mapping[Goal, Callable[[Result], float]]
+RATE_GOALS: Mapping[str, Goals] = {
+    ALLOT: {Goal("bind rate", 2, more_is_better=True): lambda run: run.binds_per_second},
+    EXTENDER: {Goal("bind rate", 1 / 2, more_is_better=True): lambda run: run.binds_per_second},
+}
+COST_GOALS: Goals = {
+    Goal("CPU a pod", 1 / 10): lambda run: run.cpu_ms_per_pod,
+    Goal("peak memory", 1 / 4): lambda run: run.peak_memory_mib,
+}
+
+FILTER_GOAL = Goal("the median call", 2, unit=" ms", baseline="")
+# No slower, but for noise.
+DENSITY_GOAL = Goal(
+    "a call", 1.1, baseline=f" as long at {filter_calls.DENSER} times the pods a card"
+)
+REFUSAL_DENSITY_GOAL = replace(DENSITY_GOAL, name="a call in which no node fits")
 
 
 def median(runs: Sequence[Result]) -> Result:
@@ -57,21 +76,42 @@ def median(runs: Sequence[Result]) -> Result:
 
 def verdicts(results: Results) -> list[Verdict]:
     return [
-        Verdict(name, goal, goal.figure(median(runs[ALLOT])) / goal.figure(median(baseline)))
-        for name, runs in results.items()
-        if ALLOT in runs and (baseline := runs.get(KUBE_SCHEDULER))
-        for goal in _goals_of(name)
+        Verdict(workload, goal, figure(median(runs)) / figure(median(baseline)))
+        for workload, by_scheduler in results.items()
+        if (baseline := by_scheduler.get(KUBE_SCHEDULER))
+        for scheduler, runs in by_scheduler.items()
+        if scheduler != KUBE_SCHEDULER
+        for goal, figure in _goals_of(workload, scheduler).items()
     ]
 
 
-def _goals_of(workload: str) -> Sequence[Goal]:
-    return (RATE_GOAL, *COST_GOALS) if WORKLOADS[workload].has_cost_goals else (RATE_GOAL,)
+def _goals_of(workload: str, scheduler: str) -> Goals:
+    return {**RATE_GOALS[scheduler], **(COST_GOALS if WORKLOADS[workload].has_cost_goals else {})}
+
+
+def filter_verdicts(results: filter_calls.Results) -> list[Verdict]:
+    whole, sparse, dense = results
+    figures = {
+        FILTER_GOAL: whole.fitting_ms,
+        DENSITY_GOAL: dense.fitting_ms / sparse.fitting_ms,
+        REFUSAL_DENSITY_GOAL: dense.refused_ms / sparse.refused_ms,
+    }
+    return [Verdict(filter_calls.NAME, goal, figure) for goal, figure in figures.items()]
 
 
 def table(results: Results) -> str:
     rows: list[Sequence[str]] = [HEADINGS]
     for workload, by_scheduler in results.items():
         rows += [(workload, name, *_cells(runs)) for name, runs in by_scheduler.items()]
+    has_extender = any(EXTENDER in by_scheduler for by_scheduler in results.values())
+    return _aligned(rows) + (f"\n\n{EXTENDER_NOTE}" if has_extender else "")
+
+
+def filter_table(results: filter_calls.Results) -> str:
+    return f"{_aligned([FILTER_HEADINGS, *map(_filter_cells, results)])}\n\n{FILTER_NOTE}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -85,4 +125,14 @@ def _cells(runs: Sequence[Result]) -> list[str]:
         f"{middle.cpu_ms_per_pod:.2f} ms",
         f"{middle.peak_memory_mib:.1f} MiB",
         f"{middle.events_per_pod:.2f}",
+    ]
+
+
+def _filter_cells(times: filter_calls.Times) -> list[str]:
+    return [
+        str(times.nodes),
+        str(times.nodes * times.pods_per_node),
+        f"{times.pods_per_node / CARDS_PER_NODE:g}",
+        f"{times.fitting_ms:.3f} ms",
+        f"{times.refused_ms:.3f} ms",
     ]

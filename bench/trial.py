@@ -6,19 +6,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from bench import usage
-from bench.workloads import SCHEDULERS, Size, Workload
+from bench.workloads import SCHEDULERS, Size, Workload, WrongResultError
 from testbed import audit
 from testbed.api import ALL_PODS, NODES, Api
 from testbed.control_plane import control_plane
 from testbed.processes import Process
 from testbed.waiting import POLL_SECONDS
 from testbed.watch import Watch
-
-MILLISECONDS_PER_SECOND = 1000
-
-
-class WrongResultError(Exception):
-    """A scheduler's result promises more than the nodes have, or breaks the pods' rules."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +71,7 @@ def run_trial(scheduler_name: str, workload: Workload, size: Size) -> Result:
             clock.wait_for(size.pods, scheduler)
             usage.wait_until_quiet(scheduler.pid)  # Events are still written after the last bind.
             scheduler.check_alive()
-            cpu_ms = usage.cpu_seconds(scheduler.pid) * MILLISECONDS_PER_SECOND
+            cpu_ms = usage.cpu_seconds(scheduler.pid) * usage.MILLISECONDS_PER_SECOND
             memory_mib = usage.peak_memory_mib(scheduler.pid)
         nodes, pods = api.items(NODES), api.items(ALL_PODS)
         if findings := audit.overbooked(nodes, pods) + workload.broken_rules(nodes, pods):

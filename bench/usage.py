@@ -8,6 +8,7 @@ from pathlib import Path
 from testbed.waiting import wait_until
 
 KIB_PER_MIB = 1024
+MILLISECONDS_PER_SECOND = 1000
 QUIET_WINDOW_SECONDS = 1.0
 QUIET_SHARE_OF_A_CORE = 0.01
 

@@ -1,14 +1,29 @@
 """What the schedulers are given to place, and who takes part."""
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bench import spreading
+from bench import spreading, usage
 from testbed import Json, rules
 from testbed.allot import Allot
+from testbed.api import NODES
 from testbed.control_plane import ControlPlane
-from testbed.manifests import GPU, SCHEDULER_NAME, ZONE_LABEL, cards, gpu, node, pod, shared_node
+from testbed.extender_client import ExtenderClient
+from testbed.hami_plugin import SimulatedHamiPlugin, lock_holder
+from testbed.manifests import (
+    AGENT_ANNOTATION,
+    GPU,
+    GPU_MEMORY,
+    SCHEDULER_NAME,
+    ZONE_LABEL,
+    cards,
+    gpu,
+    node,
+    pod,
+    shared_node,
+)
 from testbed.processes import Process
 
 CARDS_PER_NODE = 8
@@ -20,11 +35,41 @@ REPLICA_SIZE = {"cpu": "500m", "memory": "4Gi"}
 
 ALLOT = "allot"
 KUBE_SCHEDULER = "kube-scheduler"
+EXTENDER = "allot-extender"
 
-# Both answer to one scheduler name, so that they are given identical pods.
-SCHEDULERS: dict[str, Callable[[ControlPlane], Process]] = {
+
+class WrongResultError(Exception):
+    """A scheduler's result promises more than the nodes have, or breaks the pods' rules."""
+
+
+@contextlib.contextmanager
+def start_extender(plane: ControlPlane) -> Iterator[Allot]:
+    flags = ("--kubeconfig", plane.kubeconfig, "--extender-only")
+    with Allot(plane.folder / "allot.log", *flags) as allot:
+        allot.wait_until_ready()
+        yield allot
+
+
+@contextlib.contextmanager
+def _through_kube_scheduler(plane: ControlPlane) -> Iterator[Process]:
+    managed = [{"name": name, "ignoredByScheduler": True} for name in (GPU, GPU_MEMORY)]
+    with start_extender(plane) as allot, SimulatedHamiPlugin(plane.api) as plugin:
+        extender = ExtenderClient(allot.port).configuration(managedResources=managed)
+        kube_scheduler = plane.start_kube_scheduler(SCHEDULER_NAME, [extender])
+        yield allot
+        usage.wait_until_quiet(kube_scheduler.pid)  # It writes the Events.
+        allot.wait_until(
+            lambda: not any(map(lock_holder, plane.api.items(NODES))), "every lock to be freed"
+        )
+    if plugin.mix_ups:
+        raise WrongResultError(f"bound without their node's lock: {', '.join(plugin.mix_ups)}")
+
+
+# All answer to one scheduler name, so that they are given identical pods.
+SCHEDULERS: dict[str, Callable[[ControlPlane], contextlib.AbstractContextManager[Process]]] = {
     ALLOT: lambda plane: Allot(plane.folder / "allot.log", "--kubeconfig", plane.kubeconfig),
     KUBE_SCHEDULER: lambda plane: plane.start_kube_scheduler(SCHEDULER_NAME),
+    EXTENDER: _through_kube_scheduler,
 }
 
 
@@ -36,7 +81,7 @@ class Size:
 
 @dataclass(frozen=True)
 class Workload:
-    """Nodes and pods by index. The goals apply wherever both schedulers take part."""
+    """Nodes and pods by index. The goals apply wherever kube-scheduler takes part too."""
 
     node: Callable[[int], Json]
     pod: Callable[[int, Size], Json]
@@ -45,13 +90,25 @@ class Workload:
     broken_rules: Callable[[Sequence[Json], Sequence[Json]], list[str]] = lambda nodes, pods: []
 
 
+def node_name(index: int) -> str:
+    return f"node-{index}"
+
+
 def _stock_plugin_node(index: int) -> Json:
-    return node(f"node-{index}", {GPU: CARDS_PER_NODE})
+    return node(node_name(index), {GPU: CARDS_PER_NODE})
 
 
 def _shared_node(index: int) -> Json:
-    name = f"node-{index}"
+    name = node_name(index)
     return shared_node(name, cards(name, CARDS_PER_NODE, memory_mib=CARD_MEMORY_MIB))
+
+
+def _locking_node(index: int) -> Json:
+    """With HAMi's plugin. It also offers its cards' memory, for kube-scheduler alone to count."""
+    manifest = _shared_node(index)
+    del manifest["metadata"]["annotations"][AGENT_ANNOTATION]
+    manifest["status"]["allocatable"][GPU_MEMORY] = str(CARDS_PER_NODE * CARD_MEMORY_MIB)
+    return manifest
 
 
 def _whole_gpu_pod(index: int, _: Size) -> Json:
@@ -64,7 +121,7 @@ def _half_card_pod(index: int, _: Size) -> Json:
 
 def _zoned_node(index: int) -> Json:
     return node(
-        f"node-{index}", {GPU: CARDS_PER_NODE}, labels={ZONE_LABEL: f"zone-{index % ZONES}"}
+        node_name(index), {GPU: CARDS_PER_NODE}, labels={ZONE_LABEL: f"zone-{index % ZONES}"}
     )
 
 
@@ -89,4 +146,5 @@ WORKLOADS = {
     "whole-gpus": Workload(_stock_plugin_node, _whole_gpu_pod, has_cost_goals=True),
     "half-cards": Workload(_shared_node, _half_card_pod, schedulers=(ALLOT,)),
     "spread-replicas": Workload(_zoned_node, _replica, broken_rules=spreading.broken_rules),
+    "locked-slices": Workload(_locking_node, _half_card_pod, schedulers=(KUBE_SCHEDULER, EXTENDER)),
 }

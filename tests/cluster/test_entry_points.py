@@ -85,10 +85,21 @@ def test_nothing_is_left_of_a_stopped_cluster(playground, number, status):
 
 def test_benchmark_reports_both_schedulers_and_exits_by_its_goals(tmp_path):
     sizes = ("--nodes", "5", "--pods", "40", "--workloads", "whole-gpus")
-    with run_module(tmp_path, "bench.bind_rate", *sizes) as bench:
+    with run_module(tmp_path, "bench", *sizes) as bench:
         status = bench.wait_for_exit()
 
     output = bench.log()
     assert re.findall(r"^whole-gpus +(\S+) +\d+ ", output, re.M) == ["kube-scheduler", "allot"]
     assert len(re.findall(r"goal: .*: (met|MISSED)$", output, re.M)) == 3
     assert status == (1 if "MISSED" in output else 0)
+
+
+def test_benchmark_drives_the_extender_through_kube_scheduler_and_directly(tmp_path):
+    sizes = ("--nodes", "2", "--pods", "16", "--calls", "5")
+    with run_module(
+        tmp_path, "bench", *sizes, "--workloads", "locked-slices", "filter-calls"
+    ) as bench:
+        bench.wait_for_exit()
+
+    goals = re.findall(r"^(\S+): .*goal: .*: (?:met|MISSED)$", bench.log(), re.M)
+    assert goals == ["locked-slices"] + ["filter-calls"] * 3, bench.log()

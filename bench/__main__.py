@@ -1,0 +1,89 @@
+"""Measures how fast, and at what cost, allot and kube-scheduler bind a backlog of pods.
+
+The rate counts from the first bind to the last. CPU and peak memory are the scheduler's own,
+start-up included. Each trial has a fresh control plane. The workload filter-calls instead times
+the extender's /filter, on nodes that hold 20 pods each. Exits with 1 if a goal is missed.
+"""
+
+import argparse
+import os
+import sys
+
+from bench import filter_calls, report
+from bench.trial import Result, run_trial
+from bench.workloads import CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
+from testbed.allot import binary
+from testbed.processes import exit_on_signals
+from testbed.programs import DEFAULT_MINOR, TierUnavailableError
+
+FEWEST_PODS = 2  # A rate needs a first bind and a last.
+NAMES = [*WORKLOADS, filter_calls.NAME]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
+    parser.add_argument("--nodes", type=int, default=1000, help="default: %(default)s")
+    parser.add_argument("--pods", type=int, default=5000, help="default: %(default)s")
+    parser.add_argument("--runs", type=int, default=1, help="trials to take the median of")
+    parser.add_argument("--calls", type=int, default=500, help="of /filter, to take the median of")
+    parser.add_argument("--workloads", nargs="+", choices=NAMES, default=NAMES)
+    options = parser.parse_args()
+    options.backlogs = [name for name in options.workloads if name in WORKLOADS]
+    if min(options.runs, options.calls) < 1:
+        parser.error("--runs and --calls must be at least 1")
+    if filter_calls.NAME in options.workloads and options.nodes < filter_calls.FEWEST_NODES:
+        parser.error(f"{filter_calls.NAME} needs at least {filter_calls.FEWEST_NODES} nodes")
+    if options.backlogs and not FEWEST_PODS <= options.pods <= options.nodes * CARDS_PER_NODE:
+        parser.error(f"--pods must be from {FEWEST_PODS} to {CARDS_PER_NODE} times --nodes")
+    return options
+
+
+def run_trials(options: argparse.Namespace) -> report.Results:
+    """Schedulers take turns, so that a slow spell of the machine does not fall on just one."""
+    results: dict[str, dict[str, list[Result]]] = {name: {} for name in options.backlogs}
+    for run in range(1, options.runs + 1):
+        for name, by_scheduler in results.items():
+            for scheduler in WORKLOADS[name].schedulers:
+                print(f"Run {run} of {options.runs}: {name}, {scheduler}", file=sys.stderr)
+                result = run_trial(scheduler, WORKLOADS[name], Size(options.nodes, options.pods))
+                by_scheduler.setdefault(scheduler, []).append(result)
+    return results
+
+
+def measure_backlogs(options: argparse.Namespace) -> list[report.Verdict]:
+    results = run_trials(options)
+    print(f"\nA backlog of {options.pods} pods\n\n{report.table(results)}\n", flush=True)
+    return report.verdicts(results)
+
+
+def measure_filter_calls(options: argparse.Namespace) -> list[report.Verdict]:
+    print(f"Filling a cluster for {filter_calls.NAME}", file=sys.stderr)
+    results = filter_calls.run(options.nodes, options.calls)
+    print(f"\n{report.filter_table(results)}\n", flush=True)
+    return report.filter_verdicts(results)
+
+
+def main() -> int:
+    options = parse_arguments()
+    binary()  # Say that it is missing before anything slow.
+    print(
+        f"{options.nodes} nodes of {CARDS_PER_NODE} GPUs; "
+        f"Kubernetes {DEFAULT_MINOR}; {len(os.sched_getaffinity(0))} cores",
+        flush=True,
+    )
+    verdicts = measure_backlogs(options) if options.backlogs else []
+    if filter_calls.NAME in options.workloads:
+        verdicts += measure_filter_calls(options)
+    for verdict in verdicts:
+        print(verdict)
+    return 0 if all(verdict.is_met for verdict in verdicts) else 1
+
+
+if __name__ == "__main__":
+    exit_on_signals()
+    try:
+        sys.exit(main())
+    except (TierUnavailableError, WrongResultError, OSError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("interrupted")
