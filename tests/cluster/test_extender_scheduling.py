@@ -7,7 +7,7 @@ import pytest
 from testbed import hami, rights
 from testbed.hami_plugin import SimulatedHamiPlugin
 from testbed.kubelet import SimulatedKubelet
-from testbed.manifests import AGENT_ANNOTATION, cards, gpu, shared_node
+from testbed.manifests import cards, gpu, shared_node
 
 from .guests import (
     GUEST_SCHEDULER,
@@ -20,6 +20,7 @@ from .guests import (
     running,
     submit,
 )
+from .locks import plugin_node
 from .scenario import card_ids, scheduled_condition
 
 
@@ -35,16 +36,9 @@ def start_as_hami(cluster, proxy, *more_flags):
     return allot, client
 
 
-def hami_node(name, inventory=None, **options):
-    """One with HAMi's own plugin, and so with a lock."""
-    manifest = shared_node(name, inventory, **options)
-    del manifest["metadata"]["annotations"][AGENT_ANNOTATION]
-    return manifest
-
-
 @pytest.mark.parametrize("node_cache", [True, False], ids=["names", "whole nodes"])
 def test_kube_scheduler_fills_the_cards_that_running_pods_have_left(cluster, proxy, node_cache):
-    cluster.create(hami_node("a"), hami_node("b", cards("b", 2)), running("old", "a", 8000))
+    cluster.create(plugin_node("a"), plugin_node("b", 2), running("old", "a", 8000))
     _, client = start_as_hami(cluster, proxy)
     cluster.start_kube_scheduler(
         GUEST_SCHEDULER, as_hami_configures(client, nodeCacheCapable=node_cache)
@@ -105,9 +99,14 @@ def test_kube_scheduler_evicts_the_further_victim_that_frees_the_card(cluster, p
 def test_stream_of_pods_is_placed_while_inventories_change_and_metrics_are_read(cluster, proxy):
     """The closing checks replay every bind against the inventory of its moment."""
     names = [f"n{index}" for index in range(4)]
-    old = {"encoding": hami.Encoding.SEVEN_FIELDS}
     inventories = {name: cards(name, 8, memory_mib=81920) for name in names}
-    cluster.create(*(hami_node(name, inventories[name], **old) for name in names))
+
+    def registration(name):
+        return {
+            hami.INVENTORY: hami.encode_inventory(inventories[name], hami.Encoding.SEVEN_FIELDS)
+        }
+
+    cluster.create(*(plugin_node(name, 8, annotations=registration(name)) for name in names))
     allot, client = start_as_hami(cluster, proxy)
     cluster.start_kube_scheduler(GUEST_SCHEDULER, as_hami_configures(client))
     stream = [guest(f"pair-{index}", gpu(65536), gpu(65536)) for index in range(12)]
@@ -116,7 +115,7 @@ def test_stream_of_pods_is_placed_while_inventories_change_and_metrics_are_read(
     def rewrite_and_scrape():
         for name, inventory in inventories.items():
             inventory.append(inventory.pop(0))
-            cluster.annotate_node(name, {hami.INVENTORY: hami.encode_inventory(inventory, **old)})
+            cluster.annotate_node(name, registration(name))
         allot.scrape()
         return len(plugin.served) == len(stream)
 

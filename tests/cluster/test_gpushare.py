@@ -11,6 +11,7 @@ from testbed.api import ALL_PODS, NODES, object_path
 from testbed.extender_client import ExtenderClient, bind_order
 from testbed.faults import Fail, Hold
 from testbed.gpushare import Share, gpushare_node, share_of, unhealthy_cards
+from testbed.gpushare_plugin import SimulatedGpusharePlugin
 from testbed.manifests import container, node, pod
 from testbed.processes import reserve_port
 from testbed.recount import gpushare_cards
@@ -98,6 +99,18 @@ def test_kube_scheduler_fills_the_cards_that_running_pods_have_left(cluster, pro
 
     assert share_of(cluster.wait_until_bound("extra")) == Share(0, 10)
     assert forbidden_writes(proxy) == []
+
+
+def test_plugin_can_tell_apart_a_burst_of_pods_of_one_size(cluster):
+    cluster.create(gpushare_node("n", 8))
+    _, client = start_as_gpushare(cluster)
+    cluster.start_kube_scheduler(GUEST_SCHEDULER, client.configuration(**MANAGED))
+
+    with SimulatedGpusharePlugin(cluster.api) as plugin:
+        cluster.api.create_all(guest(f"half-{index}", units(8)) for index in range(16))
+        cluster.until_equal(lambda: len(plugin.served), 16)
+
+    assert plugin.mix_ups == []
 
 
 def test_kube_scheduler_retries_a_pod_when_its_card_is_healthy_again(cluster, proxy):
