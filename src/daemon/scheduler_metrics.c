@@ -11,7 +11,7 @@ static void write_pods(const struct sched *sched, struct metrics *metrics)
     for (size_t slot = 0; slot < sched->ledger.nodes.count; slot++)
         booked += sched->ledger.nodes.items[slot]->pods.count;
     metrics_gauge(metrics, "allot_pods", "Our unbound pods, and every bound pod that is live.");
-    metrics_sample(metrics, LABELS("state", "waiting"), (int64_t)queue_standing(&sched->queue));
+    metrics_sample(metrics, LABELS("state", "waiting"), (int64_t)backlog_standing(&sched->backlog));
     metrics_sample(metrics, LABELS("state", "reserved"), (int64_t)reserved);
     metrics_sample(metrics, LABELS("state", "bound"),
                    (int64_t)(booked - reserved - sched->ledger.held.count));

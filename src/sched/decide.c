@@ -65,7 +65,7 @@ static void reserve(struct sched *sched, struct waiter *waiter, struct trial *tr
     hold_forget(sched, waiter);
     /* Room that was held there may be gone. */
     sched->has_news |= sched->ledger.held.count && has_tentative_pod(placement->node);
-    queue_leave(&sched->queue, waiter);
+    backlog_leave(&sched->backlog, waiter);
     promise_volumes(placement);
     ledger_reserve(&sched->ledger, pod, placement->node, trial_grants(trial));
     *intent = (struct intent){INTENT_BIND, .pod = pod};
@@ -83,7 +83,7 @@ static void start_over(struct sched *sched, struct waiter *waiter, int64_t now_m
     mem_replace(&waiter->shunned_node, waiter->hold->node_name);
     hold_forget(sched, waiter);
     waiter_failed(waiter, true, now_ms);
-    queue_refile(&sched->queue, waiter, now_ms);
+    backlog_refile(&sched->backlog, waiter, now_ms);
 }
 
 static void hold(struct sched *sched, struct waiter *waiter, const struct trial *trial,
@@ -91,19 +91,19 @@ static void hold(struct sched *sched, struct waiter *waiter, const struct trial 
 {
     hold_take(sched, waiter, trial, room);
     hold_act(sched, waiter, trial, intent);
-    queue_refile(&sched->queue, waiter, now_ms);
-    queue_block(&sched->queue, waiter->line);
+    backlog_refile(&sched->backlog, waiter, now_ms);
+    backlog_block(&sched->backlog, waiter->line);
 }
 
 static void refuse(struct sched *sched, struct waiter *waiter, enum outcome outcome, int64_t now_ms)
 {
     if (waiter->hold) {
         hold_forget(sched, waiter);
-        queue_refile(&sched->queue, waiter, now_ms);
+        backlog_refile(&sched->backlog, waiter, now_ms);
     }
     waiter->line->no_node_as_of = outcome == OUTCOME_NO_NODE ? sched->ledger.clock : 0;
-    queue_block(&sched->queue, waiter->line);
-    reports_line_blocked(&sched->queue, waiter->line);
+    backlog_block(&sched->backlog, waiter->line);
+    reports_line_blocked(&sched->backlog, waiter->line);
 }
 
 static bool can_bind(const struct sched *sched, const struct trial *trial, const struct room *room)
@@ -159,7 +159,7 @@ void decide_nomination(struct sched *sched, struct waiter *waiter, int64_t now_m
     if (trial_begin(&trial, &sched->ledger, &sched->tables, pod, NULL) &&
         preempt_on(&preemption, node, &room)) {
         hold_take(sched, waiter, &trial, &room);
-        queue_refile(&sched->queue, waiter, now_ms);
+        backlog_refile(&sched->backlog, waiter, now_ms);
     }
     trial_end(&trial);
 }

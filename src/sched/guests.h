@@ -1,7 +1,7 @@
 /*
  * Guests are the pods whose nodes kube-scheduler chooses. It applies every rule but those about
  * devices, and asks us about those. Guests share the ledger and the choice of cards with our own
- * pods, and never stand in the queue.
+ * pods, and never stand in the backlog.
  */
 #pragma once
 

@@ -12,19 +12,19 @@
 #define REWORD_PAUSE_PER_WAITER_MS 10
 #define FIGURES_PAUSE_MS (30 * SECOND_MS)
 
-static void explain_by(struct queue *queue, struct line *line, int64_t at_ms)
+static void explain_by(struct backlog *backlog, struct line *line, int64_t at_ms)
 {
     if (line->to_explain.place && line->explain_at_ms <= at_ms)
         return;
     line->explain_at_ms = at_ms;
-    heap_put(&queue->to_explain, &line->to_explain);
+    heap_put(&backlog->to_explain, &line->to_explain);
 }
 
-void reports_line_blocked(struct queue *queue, struct line *line)
+void reports_line_blocked(struct backlog *backlog, struct line *line)
 {
     int64_t pause_ms =
-        max64(EXPLAIN_PAUSE_MS, (int64_t)queue->lines.count * EXPLAIN_PAUSE_PER_LINE_MS);
-    explain_by(queue, line, line->explained ? line->explained_ms + pause_ms : INT64_MIN);
+        max64(EXPLAIN_PAUSE_MS, (int64_t)backlog->lines.count * EXPLAIN_PAUSE_PER_LINE_MS);
+    explain_by(backlog, line, line->explained ? line->explained_ms + pause_ms : INT64_MIN);
 }
 
 static bool shows(const struct pod *pod, enum wait_reason reason, const char *message)
@@ -54,12 +54,12 @@ void reports_tell(struct waiter *waiter, enum wait_reason reason, const char *me
 }
 
 /* When the line may change over to the `fresh` explanation. */
-static int64_t reword_time(const struct queue *queue, const struct line *line,
+static int64_t reword_time(const struct backlog *backlog, const struct line *line,
                            const struct explanation *fresh)
 {
     if (!line->explained)
         return INT64_MIN;
-    int64_t pause_ms = (int64_t)queue->waiters.count * REWORD_PAUSE_PER_WAITER_MS;
+    int64_t pause_ms = (int64_t)backlog->waiters.count * REWORD_PAUSE_PER_WAITER_MS;
     if (fresh->gist == line->explanation.gist)
         pause_ms = max64(pause_ms, FIGURES_PAUSE_MS);
     return line->reworded_ms + pause_ms;
@@ -67,14 +67,14 @@ static int64_t reword_time(const struct queue *queue, const struct line *line,
 
 static void update_explanation(struct reports *reports, struct line *line, int64_t now_ms)
 {
-    struct queue *queue = reports->queue;
+    struct backlog *backlog = reports->backlog;
     struct explanation fresh = explain(reports->ledger, reports->tables, line_first(line)->pod);
-    int64_t reword_ms = reword_time(queue, line, &fresh);
+    int64_t reword_ms = reword_time(backlog, line, &fresh);
     if (text_equal(buf_text(&fresh.message), buf_text(&line->explanation.message))) {
         buf_free(&fresh.message);
     } else if (reword_ms > now_ms) {
         buf_free(&fresh.message);
-        explain_by(queue, line, reword_ms);
+        explain_by(backlog, line, reword_ms);
     } else {
         buf_free(&line->explanation.message);
         line->explanation = fresh;
@@ -87,9 +87,9 @@ static void update_explanation(struct reports *reports, struct line *line, int64
 
 static void explain_first_line(struct reports *reports, int64_t now_ms)
 {
-    struct queue *queue = reports->queue;
-    struct line *line = CONTAINER_OF(heap_first(&queue->to_explain), struct line, to_explain);
-    heap_remove(&queue->to_explain, &line->to_explain);
+    struct backlog *backlog = reports->backlog;
+    struct line *line = CONTAINER_OF(heap_first(&backlog->to_explain), struct line, to_explain);
+    heap_remove(&backlog->to_explain, &line->to_explain);
     if (!line->blocked.list)
         return; /* It is about to be tried, and comes back here if that fails. */
     update_explanation(reports, line, now_ms);
@@ -109,7 +109,7 @@ static void check_newcomer(struct reports *reports, struct waiter *waiter)
     if (line->explained && line->explained_as_of == reports->ledger->clock)
         list_append(&reports->to_send, &waiter->to_report);
     else
-        reports_line_blocked(reports->queue, line);
+        reports_line_blocked(reports->backlog, line);
 }
 
 static void report_wait(struct waiter *waiter, struct intent *intent)
@@ -153,25 +153,25 @@ static struct waiter *pop_waiter(struct list *list)
 
 bool reports_step(struct reports *reports, int64_t now_ms, struct intent *intent)
 {
-    struct queue *queue = reports->queue;
+    struct backlog *backlog = reports->backlog;
     size_t slot;
     *intent = (struct intent){0};
-    if (queue->entered.count)
-        check_newcomer(reports, pop_waiter(&queue->entered));
+    if (backlog->entered.count)
+        check_newcomer(reports, pop_waiter(&backlog->entered));
     else if (next_changed_slot(reports, &slot))
         report_node(reports, reports->ledger->nodes.items[slot], intent);
     else if (reports->to_send.count)
         report_wait(pop_waiter(&reports->to_send), intent);
-    else if (reports_deadline(queue) <= now_ms)
+    else if (reports_deadline(backlog) <= now_ms)
         explain_first_line(reports, now_ms);
     else
         return false;
     return true;
 }
 
-int64_t reports_deadline(const struct queue *queue)
+int64_t reports_deadline(const struct backlog *backlog)
 {
-    struct heap_link *first = heap_first(&queue->to_explain);
+    struct heap_link *first = heap_first(&backlog->to_explain);
     return first ? CONTAINER_OF(first, struct line, to_explain)->explain_at_ms : NEVER;
 }
 

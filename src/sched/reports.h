@@ -7,14 +7,14 @@
 #pragma once
 
 #include "model/ledger.h"
+#include "sched/backlog.h"
 #include "sched/intent.h"
-#include "sched/queue.h"
 #include "sched/tables.h"
 
 /* Set the first three fields and zero the rest. */
 struct reports {
     const struct ledger *ledger;
-    struct queue *queue;
+    struct backlog *backlog;
     struct tables *tables;
 
     struct list to_send; /* Waiters. */
@@ -26,7 +26,7 @@ struct reports {
 };
 
 /* Call when a line is blocked, so that its explanation is checked soon. */
-void reports_line_blocked(struct queue *queue, struct line *line);
+void reports_line_blocked(struct backlog *backlog, struct line *line);
 
 /* Yields an intent to tell the pod this, unless its status says so or is about to. */
 void reports_tell(struct waiter *waiter, enum wait_reason reason, const char *message,
@@ -36,6 +36,6 @@ void reports_tell(struct waiter *waiter, enum wait_reason reason, const char *me
 bool reports_step(struct reports *reports, int64_t now_ms, struct intent *intent);
 
 /* When a step will next be due with no other news, or NEVER. */
-int64_t reports_deadline(const struct queue *queue);
+int64_t reports_deadline(const struct backlog *backlog);
 
 void reports_free(struct reports *reports);

@@ -11,15 +11,15 @@
 void sched_init(struct sched *sched, struct sched_options options)
 {
     *sched = (struct sched){options,
-                            .reports = {&sched->ledger, &sched->queue, .tables = &sched->tables}};
-    queue_init(&sched->queue);
+                            .reports = {&sched->ledger, &sched->backlog, .tables = &sched->tables}};
+    backlog_init(&sched->backlog);
 }
 
 void sched_free(struct sched *sched)
 {
-    MAP_FOR_EACH (entry, &sched->queue.waiters)
+    MAP_FOR_EACH (entry, &sched->backlog.waiters)
         hold_forget(sched, entry->value);
-    queue_free(&sched->queue);
+    backlog_free(&sched->backlog);
     evictions_free(&sched->evictions);
     offers_expire(&sched->offers, &sched->ledger, NEVER);
     refusals_clear(&sched->refusals);
@@ -38,21 +38,21 @@ bool sched_claims(const struct sched *sched, const struct pod *pod)
 
 static void stop_waiting(struct sched *sched, const char *uid)
 {
-    struct waiter *waiter = map_get(&sched->queue.waiters, uid);
+    struct waiter *waiter = map_get(&sched->backlog.waiters, uid);
     if (waiter)
         hold_forget(sched, waiter);
-    queue_remove(&sched->queue, uid);
+    backlog_remove(&sched->backlog, uid);
 }
 
 /* A hold passes to the new version at once, before any other pod could take its room. */
 static void keep_waiting(struct sched *sched, struct pod *pod, int64_t now_ms)
 {
-    struct waiter *waiter = map_get(&sched->queue.waiters, pod->object.key);
+    struct waiter *waiter = map_get(&sched->backlog.waiters, pod->object.key);
     if (waiter && waiter->hold) {
         waiter->pod = pod;
         hold_carry_over(sched, waiter);
     }
-    queue_put(&sched->queue, pod, now_ms);
+    backlog_put(&sched->backlog, pod, now_ms);
 }
 
 static void put_pod(struct sched *sched, struct pod *pod, int64_t now_ms)
@@ -65,7 +65,7 @@ static void put_pod(struct sched *sched, struct pod *pod, int64_t now_ms)
         guest_forget(sched, pod->object.key);
     if (pod->terminating || pod->finished)
         evictions_remove(&sched->evictions, pod->object.key);
-    queue_learn_rules(&sched->queue, pod->shape, now_ms);
+    backlog_learn_rules(&sched->backlog, pod->shape, now_ms);
     if (!ledger_put(&sched->ledger, &pod->object) || !waits)
         return;
     evictions_remove(&sched->evictions, pod->object.key); /* It was a victim while reserved. */
@@ -121,11 +121,11 @@ void sched_recheck(struct sched *sched)
  */
 static void act_on_news(struct sched *sched)
 {
-    if (!heap_first(&sched->queue.ready))
+    if (!heap_first(&sched->backlog.ready))
         sched->futile_trials = 0;
     if (!sched->has_news || sched->futile_trials > FUTILE_TRIALS_MAX)
         return;
-    queue_unblock_all(&sched->queue);
+    backlog_unblock_all(&sched->backlog);
     sched->has_news = false;
 }
 
@@ -137,8 +137,8 @@ bool sched_place_step(struct sched *sched, int64_t now_ms, struct intent *intent
     offers_expire(&sched->offers, &sched->ledger, now_ms);
     sched->has_news |= evictions_end_reprieves(&sched->evictions, now_ms);
     act_on_news(sched);
-    struct waiter *waiter = queue_first(&sched->queue, now_ms);
-    struct link *nominated = list_pop(&sched->queue.nominated);
+    struct waiter *waiter = backlog_first(&sched->backlog, now_ms);
+    struct link *nominated = list_pop(&sched->backlog.nominated);
     if (nominated) /* Room that a predecessor held comes before any new placement. */
         decide_nomination(sched, CONTAINER_OF(nominated, struct waiter, to_check), now_ms);
     else if (waiter)
@@ -156,15 +156,15 @@ bool sched_report_step(struct sched *sched, int64_t now_ms, struct intent *inten
 
 int64_t sched_place_deadline(const struct sched *sched)
 {
-    if (heap_first(&sched->queue.ready) || sched->has_news)
+    if (heap_first(&sched->backlog.ready) || sched->has_news)
         return INT64_MIN;
-    return min64(min64(queue_deadline(&sched->queue), offers_deadline(&sched->offers)),
+    return min64(min64(backlog_deadline(&sched->backlog), offers_deadline(&sched->offers)),
                  evictions_deadline(&sched->evictions));
 }
 
 int64_t sched_report_deadline(const struct sched *sched)
 {
-    return min64(reports_deadline(&sched->queue), refusals_deadline(&sched->refusals));
+    return min64(reports_deadline(&sched->backlog), refusals_deadline(&sched->refusals));
 }
 
 void sched_set_stalled(struct sched *sched, struct node *node, bool stalled)
@@ -178,7 +178,7 @@ void sched_withdraw(struct sched *sched, struct pod *pod, int64_t now_ms)
     ledger_cancel(&sched->ledger, pod);
     evictions_remove(&sched->evictions, pod->object.key);
     if (sched_claims(sched, pod))
-        queue_put(&sched->queue, pod, now_ms);
+        backlog_put(&sched->backlog, pod, now_ms);
     sched->has_news = true;
 }
 
@@ -204,7 +204,7 @@ bool sched_refit(struct sched *sched, struct pod *pod, int64_t now_ms)
 
 void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int64_t now_ms)
 {
-    struct waiter *waiter = map_get(&sched->queue.waiters, uid);
+    struct waiter *waiter = map_get(&sched->backlog.waiters, uid);
     if (!waiter)
         return;
     CHECK(!waiter->line);
@@ -217,7 +217,7 @@ bool sched_keeps_evicting(struct sched *sched, const char *victim)
     const struct eviction *eviction = evictions_find(&sched->evictions, victim);
     if (!eviction)
         return false;
-    const struct waiter *beneficiary = map_get(&sched->queue.waiters, eviction->beneficiary);
+    const struct waiter *beneficiary = map_get(&sched->backlog.waiters, eviction->beneficiary);
     if (beneficiary && beneficiary->hold && beneficiary->hold->cost.waits &&
         beneficiary->pod->node == ledger_pod(&sched->ledger, victim)->node)
         return true;
@@ -236,13 +236,13 @@ void sched_abandon(struct sched *sched, int64_t now_ms)
 {
     struct arena arena = {0};
     size_t count;
-    struct waiter **waiters = queue_by_arrival(&sched->queue, &arena, &count);
+    struct waiter **waiters = backlog_by_arrival(&sched->backlog, &arena, &count);
     for (size_t i = 0; i < count; i++) {
         ledger_cancel(&sched->ledger, waiters[i]->pod);
         hold_forget(sched, waiters[i]);
         waiters[i]->sent_message = 0;
         waiters[i]->nomination_checked = false;
-        queue_put(&sched->queue, waiters[i]->pod, now_ms);
+        backlog_put(&sched->backlog, waiters[i]->pod, now_ms);
     }
     arena_free(&arena);
     struct list *guests = &sched->ledger.reserved;

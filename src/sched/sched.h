@@ -3,15 +3,15 @@
  * socket and reads no clock, so the daemon, `allot simulate` and the tests run the same code.
  *
  * Intents are pulled, one bounded step at a time. The caller stops when it has no room for more
- * writes or must attend to its lease, and so no decision goes stale in a queue.
+ * writes or must attend to its lease, and so no decision goes stale in a backlog.
  */
 #pragma once
 
 #include "model/ledger.h"
+#include "sched/backlog.h"
 #include "sched/evictions.h"
 #include "sched/intent.h"
 #include "sched/offers.h"
-#include "sched/queue.h"
 #include "sched/refusals.h"
 #include "sched/reports.h"
 
@@ -24,13 +24,13 @@ struct sched_options {
 };
 
 /*
- * Must not move once it is initialised. Others may read the ledger and the queue, and change them
+ * Must not move once it is initialised. Others may read the ledger and the backlog, and change them
  * only through the calls below.
  */
 struct sched {
     struct sched_options options;
     struct ledger ledger;
-    struct queue queue;
+    struct backlog backlog;
     struct tables tables;
     struct evictions evictions;
     struct reports reports;

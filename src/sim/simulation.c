@@ -64,7 +64,7 @@ static const char *why_waiting(struct simulation *simulation, const struct pod *
                                struct map *by_line)
 {
     struct sched *sched = &simulation->sched;
-    const struct waiter *waiter = map_get(&sched->queue.waiters, pod->object.key);
+    const struct waiter *waiter = map_get(&sched->backlog.waiters, pod->object.key);
     if (pod->terminating)
         return "it is being deleted";
     if (pod->gated)

@@ -215,7 +215,7 @@ static bool line_agrees(struct sched *sched, const struct line *line, struct err
 bool caches_agree(struct sched *sched, struct err *err)
 {
     bool ok = true;
-    MAP_FOR_EACH (entry, &sched->queue.lines)
+    MAP_FOR_EACH (entry, &sched->backlog.lines)
         ok = ok && line_agrees(sched, entry->value, err);
     return ok;
 }

@@ -50,7 +50,7 @@ struct line {
     struct heap_link to_explain;
 };
 
-struct queue {
+struct backlog {
     struct map waiters; /* By UID. */
     struct map lines;   /* By key. */
     struct heap ready;  /* Lines, by their first waiters. */
@@ -66,38 +66,39 @@ struct queue {
     bool all_labels_count; /* There came to be too many. */
 };
 
-void queue_init(struct queue *queue);
-void queue_free(struct queue *queue);
+void backlog_init(struct backlog *backlog);
+void backlog_free(struct backlog *backlog);
 
 /* Puts a pod, or a new version of one, in its line, or to rest if its time has not come. */
-void queue_put(struct queue *queue, struct pod *pod, int64_t now_ms);
+void backlog_put(struct backlog *backlog, struct pod *pod, int64_t now_ms);
 
 /* Moves a waiter to the line that it belongs in now, or to rest. */
-void queue_refile(struct queue *queue, struct waiter *waiter, int64_t now_ms);
+void backlog_refile(struct backlog *backlog, struct waiter *waiter, int64_t now_ms);
 
 /* Call with every pod, ours or not, before it is put. */
-void queue_learn_rules(struct queue *queue, const struct shape *shape, int64_t now_ms);
+void backlog_learn_rules(struct backlog *backlog, const struct shape *shape, int64_t now_ms);
 
 /* Makes it rest, when next filed, for longer each time. The first few conflicts are free. */
 void waiter_failed(struct waiter *waiter, bool conflict, int64_t now_ms);
 
-void queue_remove(struct queue *queue, const char *uid); /* It must have no hold. */
+void backlog_remove(struct backlog *backlog, const char *uid); /* It must have no hold. */
 
 /* Takes a waiter out of its line for as long as it is reserved. */
-void queue_leave(struct queue *queue, struct waiter *waiter);
+void backlog_leave(struct backlog *backlog, struct waiter *waiter);
 
 /* The waiter to try next, or NULL. */
-struct waiter *queue_first(struct queue *queue, int64_t now_ms);
+struct waiter *backlog_first(struct backlog *backlog, int64_t now_ms);
 
 /* Every waiter, the reserved ones too, in an order that does not depend on hashing. */
-struct waiter **queue_by_arrival(const struct queue *queue, struct arena *arena, size_t *count);
+struct waiter **backlog_by_arrival(const struct backlog *backlog, struct arena *arena,
+                                   size_t *count);
 
-size_t queue_standing(const struct queue *queue); /* How many waiters are not reserved. */
+size_t backlog_standing(const struct backlog *backlog); /* How many waiters are not reserved. */
 
 struct waiter *line_first(const struct line *line);
 struct waiter *line_waiter(const struct line *line, size_t index); /* In no particular order. */
-void queue_block(struct queue *queue, struct line *line);
-void queue_unblock_all(struct queue *queue);
+void backlog_block(struct backlog *backlog, struct line *line);
+void backlog_unblock_all(struct backlog *backlog);
 
 /* When the next rest ends, or NEVER. */
-int64_t queue_deadline(const struct queue *queue);
+int64_t backlog_deadline(const struct backlog *backlog);
