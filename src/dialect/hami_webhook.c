@@ -116,7 +116,7 @@ static void spell_out(struct edit *edit, const struct shape *shape,
 {
     const struct vendor *vendor = vendor_of(shape->family);
     const struct container *container = edit->container;
-    if (vendor->family.paired && request->count == 1)
+    if (vendor->family.paired && request->count == 1 && request->plain)
         set_limit(edit, vendor->family.resource, 2);
     else if (!container_resource(container, vendor->family.resource))
         set_limit(edit, vendor->family.resource, request->count);
