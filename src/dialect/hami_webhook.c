@@ -189,7 +189,8 @@ static void patch_container(json_t *patch, const struct dialect *dialect, const 
     if (request && !is_gpushare(shape))
         spell_out(&edit, shape, request);
     /* gpushare's plugin serves each container that asks, and sets the variables itself. */
-    for (size_t i = 0; i < dialect->vendors.count && !is_gpushare(shape); i++)
+    bool is_served = is_gpushare(shape) && container_resource(container, shape->family->resource);
+    for (size_t i = 0; i < dialect->vendors.count && !is_served; i++)
         add_vendor_env(&edit, dialect->vendors.items[i], request ? vendor_of(shape->family) : NULL);
     add_if_changed(patch, path, "resources", resources, edit.resources);
     add_if_changed(patch, path, "env", env, edit.env);
