@@ -186,8 +186,8 @@ void node_lock_hear_answer(struct node_lock *lock, const struct write *question,
     lock->next_ask_ms = now_ms + ASK_PAUSE_MS;
     if (status_is_success(response->status))
         lock->holder_is_gone = cannot_come(lock, response->body);
-    else if (response->status == STATUS_NOT_FOUND)
-        lock->holder_is_gone = true;
+    else if (response->status == STATUS_NOT_FOUND || response->status == STATUS_BAD_REQUEST)
+        lock->holder_is_gone = true; /* The latter is for a name that no pod can have. */
     else
         log_warn("node %s: cannot look up the holder of its lock: %s", lock->node_name,
                  api_failure(response).text);
