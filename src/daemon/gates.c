@@ -290,6 +290,8 @@ static int64_t pursue_lock(struct gate *gate, struct node *node, const struct po
     int64_t lapse_ms = lock->text && !names_one_in_line(gate)
                            ? node_lock_lapse_ms(lock, node, gate->gates->lock_timeout_ms, now_ms)
                            : now_ms;
+    if (lapse_ms <= now_ms)
+        lapse_ms = node_lock_retire_holder(lock, node, now_ms);
     if (lapse_ms > now_ms)
         return wait_for_lock(gate, node, lapse_ms, now_ms);
     sched_set_stalled(sched_of(gate), node, false);

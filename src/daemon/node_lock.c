@@ -13,6 +13,7 @@
  */
 #define SPENT_GRACE_MS (2 * SECOND_MS)
 #define ASK_PAUSE_MS SECOND_MS
+#define MARK_WAIT_MS (10 * SECOND_MS) /* A pod that cannot be written must not close its node. */
 
 static void forget_text(struct node_lock *lock)
 {
@@ -20,7 +21,7 @@ static void forget_text(struct node_lock *lock)
     arena_free(&lock->arena);
     lock->parsed = (struct lock){0};
     lock->ours = lock->holder_is_gone = false;
-    lock->spent_ms = lock->next_ask_ms = 0;
+    lock->spent_ms = lock->marked_ms = lock->next_ask_ms = 0;
 }
 
 bool node_lock_observe(struct node_lock *lock, const struct value *node)
@@ -48,6 +49,7 @@ void node_lock_forget_writes(struct node_lock *lock)
     mem_replace(&lock->claimant, NULL);
     mem_replace(&lock->written_for, NULL);
     lock->ours = lock->asking = lock->holder_is_gone = false;
+    lock->marked_ms = 0;
 }
 
 void node_lock_free(struct node_lock *lock)
@@ -108,15 +110,25 @@ const char *node_lock_name_in(const struct write *write)
     return strchr(write->key, ' ') + 1;
 }
 
-/* Plugins up to v2.3 serve the first pod that they find in the phase `allocating`. */
-static void overtake(struct node_lock *lock, const struct node *node)
+/*
+ * Plugins up to v2.3 serve the first pod that they find in the phase `allocating`, so the next pod
+ * waits until the holder has left it. Returns as node_lock_retire_holder() does.
+ */
+static int64_t retire(struct node_lock *lock, const struct pod *holder, int64_t now_ms)
 {
-    const struct pod *holder = bound_holder(lock, node);
-    log_write(lock->ours && !holder ? LEVEL_DEBUG : LEVEL_INFO, "node %s: clearing the lock %s",
-              node->name, text_excerpt(lock->text).text);
-    if (holder && !holder->handed_over)
+    if (!holder || !holder->shape->family || holder->handed_over)
+        return now_ms;
+    if (!lock->marked_ms) {
+        lock->marked_ms = now_ms;
         actions_patch_pod(lock->actions, holder, "phase", URGENCY_PLACEMENT,
                           write_annotation(holder->object.uid, PHASE_ANNOTATION, PHASE_FAILED));
+    }
+    return lock->marked_ms + MARK_WAIT_MS;
+}
+
+int64_t node_lock_retire_holder(struct node_lock *lock, const struct node *node, int64_t now_ms)
+{
+    return retire(lock, bound_holder(lock, node), now_ms);
 }
 
 /* Writing the text that is there already would make no new version to wait for. */
@@ -139,7 +151,8 @@ void node_lock_write(struct node_lock *lock, const struct node *node, const stru
     lock->claim = pod ? fresh_text(lock, pod) : NULL;
     mem_replace(&lock->claimant, pod ? pod->object.key : NULL);
     if (lock->text)
-        overtake(lock, node);
+        log_write(lock->ours && !bound_holder(lock, node) ? LEVEL_DEBUG : LEVEL_INFO,
+                  "node %s: clearing the lock %s", node->name, text_excerpt(lock->text).text);
     mem_replace(&lock->written_for, lock->node_version);
     writer_add(lock->actions->writer,
                (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_MERGE_PATCH,

@@ -16,11 +16,12 @@ struct node_lock {
     const char *node_name;
     char *node_version;
 
-    char *text; /* NULL while it is free. The next five are about this text. */
+    char *text; /* NULL while it is free. The fields up to the gap are about this text. */
     struct arena arena;
     struct lock parsed;
     int64_t seen_ms;
-    int64_t spent_ms; /* Since when its holder has had no use for it, or 0. */
+    int64_t spent_ms;  /* Since when its holder has had no use for it, or 0. */
+    int64_t marked_ms; /* When we first marked its holder as failed, or 0. */
     bool ours, holder_is_gone;
 
     char *claim, *claimant; /* The text that we last sent, and its pod's UID. */
@@ -39,6 +40,10 @@ bool node_lock_is_held_for(const struct node_lock *lock, const struct pod *pod);
 /* When a lock that is taken may be overwritten, unless it names a pod that stands in line. */
 int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, int64_t timeout_ms,
                            int64_t now_ms);
+
+/* For a lock that has lapsed: marks a holder that was never served as failed. Returns until when to
+ * wait for that to show, which is not in the future if the lock may be overwritten. */
+int64_t node_lock_retire_holder(struct node_lock *lock, const struct node *node, int64_t now_ms);
 
 /* Whether a lock that has not lapsed names a pod that is not known to be bound here. */
 bool node_lock_holder_is_unknown(const struct node_lock *lock, const struct node *node);
