@@ -263,7 +263,7 @@ static int64_t wait_for_lock(struct gate *gate, struct node *node, int64_t lapse
     if (node->stalled)
         dismiss_unsent(gate, withdraw_if_stalled, NULL);
     int64_t due_ms = node->stalled ? lapse_ms : min64(lapse_ms, stall_ms);
-    if (lock->ours || lock->asking || !node_lock_holder_is_unknown(lock, node))
+    if (lock->asking || !node_lock_holder_is_unknown(lock, node))
         return due_ms;
     if (now_ms < lock->next_ask_ms)
         return min64(due_ms, lock->next_ask_ms);

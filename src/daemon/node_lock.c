@@ -13,6 +13,7 @@
  */
 #define SPENT_GRACE_MS (2 * SECOND_MS)
 #define ASK_PAUSE_MS SECOND_MS
+#define MARK_PAUSE_MS (SECOND_MS / 4)
 #define MARK_WAIT_MS (10 * SECOND_MS) /* A pod that cannot be written must not close its node. */
 
 static void forget_text(struct node_lock *lock)
@@ -76,6 +77,13 @@ static const struct pod *bound_holder(const struct node_lock *lock, const struct
     return NULL;
 }
 
+/* Whether the pod that we took it for is still in our view, or we are replacing it already. */
+static bool follows_claimant(const struct node_lock *lock)
+{
+    return lock->ours && (!text_equal(lock->text, lock->claim) ||
+                          ledger_pod(&lock->actions->sched->ledger, lock->claimant));
+}
+
 /* A time in the future, or none, must not make it last for ever. */
 static int64_t expiry_ms(const struct node_lock *lock, int64_t timeout_ms, int64_t now_ms)
 {
@@ -92,7 +100,7 @@ int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, int6
                            int64_t now_ms)
 {
     const struct pod *holder = bound_holder(lock, node);
-    if (!holder && (lock->ours || lock->holder_is_gone))
+    if (!holder && (follows_claimant(lock) || lock->holder_is_gone))
         return now_ms;
     if (holder && (holder->handed_over || holder->terminating) && !lock->spent_ms)
         lock->spent_ms = now_ms;
@@ -102,7 +110,7 @@ int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, int6
 
 bool node_lock_holder_is_unknown(const struct node_lock *lock, const struct node *node)
 {
-    return lock->parsed.name && !bound_holder(lock, node);
+    return lock->parsed.name && !follows_claimant(lock) && !bound_holder(lock, node);
 }
 
 const char *node_lock_name_in(const struct write *write)
@@ -118,11 +126,11 @@ static int64_t retire(struct node_lock *lock, const struct pod *holder, int64_t 
 {
     if (!holder || !holder->shape->family || holder->handed_over)
         return now_ms;
-    if (!lock->marked_ms) {
-        lock->marked_ms = now_ms;
+    if (!lock->marked_ms || holder->finished) /* Only a live pod's patch is retried for us. */
         actions_patch_pod(lock->actions, holder, "phase", URGENCY_PLACEMENT,
                           write_annotation(holder->object.uid, PHASE_ANNOTATION, PHASE_FAILED));
-    }
+    if (!lock->marked_ms)
+        lock->marked_ms = now_ms;
     return lock->marked_ms + MARK_WAIT_MS;
 }
 
@@ -175,19 +183,29 @@ void node_lock_ask(struct node_lock *lock, write_callback *on_done, void *contex
 }
 
 /* An unbound pod that only we can bind has no use for a lock that we did not take for it. */
-static bool cannot_come(const struct node_lock *lock, const char *json)
+static bool cannot_come(const struct node_lock *lock, const struct pod *pod)
 {
-    const struct actions *actions = lock->actions;
+    if (pod->finished || pod->node_name)
+        return pod->finished || !text_equal(pod->node_name, lock->node_name);
+    return pod->terminating || sched_claims(lock->actions->sched, pod);
+}
+
+/* One that the kubelet has rejected is finished, but still in the phase `allocating`. */
+static void judge_holder(struct node_lock *lock, const char *json, int64_t now_ms)
+{
     struct document document = {0};
     struct err err;
     const struct value *root = document_parse(&document, json, strlen(json), &err);
-    struct pod *pod = root ? as_pod(object_decode(actions->dialect, KIND_POD, root)) : NULL;
-    bool cannot = pod && (pod->finished ||
-                          (pod->node_name ? !text_equal(pod->node_name, lock->node_name)
-                                          : pod->terminating || sched_claims(actions->sched, pod)));
+    struct pod *pod = root ? as_pod(object_decode(lock->actions->dialect, KIND_POD, root)) : NULL;
+    bool ended_here = pod && pod->finished && text_equal(pod->node_name, lock->node_name);
+    if (ended_here && retire(lock, pod, now_ms) > now_ms) {
+        lock->holder_is_gone = false;
+        lock->next_ask_ms = now_ms + MARK_PAUSE_MS;
+    } else if (pod && cannot_come(lock, pod)) {
+        lock->holder_is_gone = true;
+    }
     object_free((struct object *)pod);
     document_free(&document);
-    return cannot;
 }
 
 void node_lock_hear_answer(struct node_lock *lock, const struct write *question,
@@ -197,8 +215,9 @@ void node_lock_hear_answer(struct node_lock *lock, const struct write *question,
     if (!text_equal(question->version, lock->text))
         return;
     lock->next_ask_ms = now_ms + ASK_PAUSE_MS;
+    lock->holder_is_gone = lock->ours; /* We have seen our own pod leave. */
     if (status_is_success(response->status))
-        lock->holder_is_gone = cannot_come(lock, response->body);
+        judge_holder(lock, response->body, now_ms);
     else if (response->status == STATUS_NOT_FOUND || response->status == STATUS_BAD_REQUEST)
         lock->holder_is_gone = true; /* The latter is for a name that no pod can have. */
     else
