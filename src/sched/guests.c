@@ -10,16 +10,20 @@
 void visit_begin(struct visit *visit, struct sched *sched, struct pod *pod)
 {
     *visit = (struct visit){sched, .pod = pod};
-    visit->admitted = trial_begin_devices(&visit->trial, &sched->ledger, pod, &visit->why_not);
     visit->stand_in = offers_find(&sched->offers, &sched->ledger, pod->object.key);
-    if (visit->stand_in)
+    if (visit->stand_in) {
         node_set_lifted(visit->stand_in, true);
+        quota_unbook(&sched->ledger.quotas, visit->stand_in);
+    }
+    visit->admitted = trial_begin_devices(&visit->trial, &sched->ledger, pod, &visit->why_not);
 }
 
 void visit_end(struct visit *visit)
 {
-    if (visit->stand_in)
+    if (visit->stand_in) {
         node_set_lifted(visit->stand_in, false);
+        quota_book(&visit->sched->ledger.quotas, visit->stand_in);
+    }
     trial_end(&visit->trial);
     buf_free(&visit->why_not.message);
     object_free((struct object *)visit->pod);
