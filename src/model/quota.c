@@ -99,6 +99,8 @@ void quota_book(struct map *all, const struct pod *pod)
         return;
     struct quota_books *books = open_books(all, pod->object.ns, pod->shape->family);
     books->booked = share_add(books->booked, charge_of(pod));
+    if (!pod->tentative)
+        books->promised = share_add(books->promised, charge_of(pod));
     books->pods++;
     books->unmeasured_pods += is_unmeasured(pod);
 }
@@ -109,6 +111,8 @@ void quota_unbook(struct map *all, const struct pod *pod)
         return;
     struct quota_books *books = open_books(all, pod->object.ns, pod->shape->family);
     books->booked = share_subtract(books->booked, charge_of(pod));
+    if (!pod->tentative)
+        books->promised = share_subtract(books->promised, charge_of(pod));
     books->pods--;
     books->unmeasured_pods -= is_unmeasured(pod);
     close_if_unused(all, books);

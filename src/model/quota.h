@@ -29,6 +29,7 @@ struct quota_books {
     size_t pods;
     size_t unmeasured_pods; /* That asked for a percentage, and whose record is unreadable. */
     struct share booked;
+    struct share promised; /* The same without tentative pods. */
 };
 
 /* The books that the pod is, or would be, charged to; or NULL. `all` holds every one by key. */

@@ -232,9 +232,9 @@ static void write_quotas(struct sample *sample, const struct ledger *ledger, enu
         const struct quota_books *books = entry->value;
         const struct vendor *vendor = vendor_of(books->family);
         struct share limit = quota_limit(books);
-        write_quota(sample, books->ns, vendor->memory, books->booked.memory_mib, limit.memory_mib,
+        write_quota(sample, books->ns, vendor->memory, books->promised.memory_mib, limit.memory_mib,
                     figure);
-        write_quota(sample, books->ns, vendor->cores, books->booked.cores, limit.cores, figure);
+        write_quota(sample, books->ns, vendor->cores, books->promised.cores, limit.cores, figure);
     }
     arena_free(&sample->scratch);
 }

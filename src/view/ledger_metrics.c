@@ -88,7 +88,7 @@ static void write_quotas(const struct ledger *ledger, bool limits, struct metric
     MAP_FOR_EACH (entry, &ledger->quotas) {
         const struct quota_books *books = entry->value;
         struct share limit = quota_limit(books);
-        struct share shown = limits ? limit : books->booked;
+        struct share shown = limits ? limit : books->promised;
         const char *vendor = books->family->name;
         if (limit.memory_mib != UNLIMITED)
             metrics_sample(
