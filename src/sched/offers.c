@@ -37,11 +37,17 @@ void offers_drop(struct offers *offers, struct ledger *ledger, const char *uid)
     struct offer *offer = map_remove(&offers->by_uid, uid);
     if (!offer)
         return;
-    ledger_remove(ledger, KIND_POD, offer->stand_in_key); /* A fresh list may have done so. */
+    ledger_remove(ledger, KIND_POD, offer->stand_in_key);
     list_remove(&offer->by_expiry);
     free(offer->uid);
     free(offer->stand_in_key);
     free(offer);
+}
+
+void offers_join_list(const struct offers *offers, struct ledger *ledger)
+{
+    MAP_FOR_EACH (entry, &offers->by_uid)
+        offers_find(offers, ledger, entry->key)->object.listing = ledger->listing[KIND_POD];
 }
 
 static const struct offer *oldest(const struct offers *offers)

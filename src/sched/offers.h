@@ -22,6 +22,9 @@ void offers_make(struct offers *offers, struct ledger *ledger, struct pod *stand
 struct pod *offers_find(const struct offers *offers, const struct ledger *ledger, const char *uid);
 void offers_drop(struct offers *offers, struct ledger *ledger, const char *uid); /* If any. */
 
+/* No list names a stand-in, so each must be counted into one that has begun. */
+void offers_join_list(const struct offers *offers, struct ledger *ledger);
+
 /* With NEVER, drops them all and frees the memory. */
 void offers_expire(struct offers *offers, struct ledger *ledger, int64_t now_ms);
 int64_t offers_deadline(const struct offers *offers);

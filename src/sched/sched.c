@@ -98,6 +98,8 @@ void sched_remove(struct sched *sched, enum kind kind, const char *key)
 void sched_begin_list(struct sched *sched, enum kind kind)
 {
     ledger_begin_list(&sched->ledger, kind);
+    if (kind == KIND_POD)
+        offers_join_list(&sched->offers, &sched->ledger);
 }
 
 void sched_end_list(struct sched *sched, enum kind kind)
