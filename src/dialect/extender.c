@@ -20,6 +20,8 @@ bool extender_read_question(const struct value *root, struct arena *arena,
     bool has_objects = objects && !value_count(names);
     const struct value *list = has_objects ? value_get(objects, "items") : names;
     *question = (struct node_question){.has_objects = has_objects};
+    if (has_objects && objects->type != VALUE_OBJECT)
+        return err_set(err, "Nodes is not a NodeList");
     if (list && list->type != VALUE_ARRAY)
         return err_set(err, "%s is not a list", has_objects ? "Nodes.items" : "NodeNames");
     question->nodes = arena_alloc(arena, value_count(list), sizeof *question->nodes);
