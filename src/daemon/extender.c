@@ -159,10 +159,16 @@ static void unpark(struct extender *extender, struct parked_call *call, const ch
     free(call);
 }
 
-void extender_free(struct extender *extender)
+void extender_dismiss(struct extender *extender)
 {
     while (extender->parked.count)
         unpark(extender, first_parked(extender), "allot is stopping");
+    guest_binds_dismiss(&extender->binds);
+}
+
+void extender_free(struct extender *extender)
+{
+    extender_dismiss(extender);
     guest_binds_free(&extender->binds);
 }
 

@@ -12,6 +12,7 @@ struct extender {
 };
 
 void extender_init(struct extender *extender, struct scheduler *scheduler, int64_t lock_wait_ms);
+void extender_dismiss(struct extender *extender); /* Answers the calls that still wait. */
 void extender_free(struct extender *extender);
 
 /* Returns false, leaving the exchange alone, if its path is none of these routes. */

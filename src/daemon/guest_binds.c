@@ -49,10 +49,14 @@ void guest_binds_init(struct guest_binds *binds, struct scheduler *scheduler, in
     scheduler->actions.listener = binds;
 }
 
-void guest_binds_free(struct guest_binds *binds)
+void guest_binds_dismiss(struct guest_binds *binds)
 {
     while (binds->calls.count)
         finish(binds, CONTAINER_OF(binds->calls.first, struct call, link), "allot is stopping");
+}
+
+void guest_binds_free(struct guest_binds *binds)
+{
     map_free(&binds->by_uid);
     binds->scheduler->actions.on_bind_end = NULL;
 }

@@ -14,6 +14,7 @@ struct guest_binds {
 };
 
 void guest_binds_init(struct guest_binds *binds, struct scheduler *scheduler, int64_t wait_ms);
+void guest_binds_dismiss(struct guest_binds *binds); /* Ends every call. Comes before the next. */
 void guest_binds_free(struct guest_binds *binds);
 
 /* `failure_status` is what an answer with an error is sent as. */

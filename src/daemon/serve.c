@@ -78,6 +78,7 @@ static void run(struct process *process)
         nap_if_busy(process);
         loop_wait(loop, deadline_ms);
     }
+    extender_dismiss(&process->extender);
     loop_wait(loop, 0); /* So that the last answers go out. */
     log_info("stopped");
 }
