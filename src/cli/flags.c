@@ -14,6 +14,7 @@ struct parser {
     struct strings arguments;
     size_t next;
     struct arena *arena;
+    struct strings moot_names;
 };
 
 enum exit_status usage_error(const char *command, const char *format, ...)
@@ -91,6 +92,15 @@ static void append(struct parser *parser, struct strings *list, const char *item
     list->items[list->count++] = item;
 }
 
+static void note_moot(struct parser *parser, const struct flag *flag)
+{
+    if (strings_contain(parser->moot_names, flag->name))
+        return;
+    append(parser, &parser->moot_names, flag->name);
+    buf_separate(flag->moot, ", ");
+    buf_printf(flag->moot, "--%s", flag->name);
+}
+
 /* A switch has true or false for a value by now. */
 static enum exit_status store(struct parser *parser, const struct flag *flag, const char *value)
 {
@@ -110,10 +120,8 @@ static enum exit_status store(struct parser *parser, const struct flag *flag, co
         *flag->text = value;
     if (flag->list)
         append(parser, flag->list, value);
-    if (flag->moot) {
-        buf_separate(flag->moot, ", ");
-        buf_printf(flag->moot, "--%s", flag->name);
-    }
+    if (flag->moot)
+        note_moot(parser, flag);
     return EXIT_DONE;
 }
 
