@@ -91,6 +91,15 @@ static void end(struct inquiry *inquiry)
     arena_free(&inquiry->arena);
 }
 
+/* A kube-scheduler that sends whole nodes waits for a nudge too. It invents no node. */
+static void end_visit_unserved(struct inquiry *inquiry)
+{
+    if (inquiry->imaginary.count)
+        visit_end(&inquiry->visit);
+    else
+        visit_end_refused(&inquiry->visit);
+}
+
 static void pass(const struct inquiry *inquiry, size_t index, json_t *result)
 {
     const struct node_question *question = &inquiry->question;
@@ -150,7 +159,9 @@ json_t *verb_filter(struct scheduler *scheduler, const struct value *request, st
     struct node *chosen = echoes ? NULL : pass_best(&inquiry, result);
     for (size_t i = 0; echoes && i < inquiry.question.node_count; i++)
         pass(&inquiry, i, result);
-    if (echoes || inquiry.question.has_objects)
+    if (!echoes && !chosen)
+        end_visit_unserved(&inquiry);
+    else if (echoes || inquiry.question.has_objects)
         visit_end(&inquiry.visit);
     else
         visit_end_with_offer(&inquiry.visit, chosen, platform_now_ms(scheduler->platform));
@@ -173,10 +184,10 @@ json_t *verb_gpushare_filter(struct scheduler *scheduler, const struct value *re
         extender_pass_object(result, &inquiry.question.nodes[i]);
         any_fits = true;
     }
-    if (any_fits || inquiry.question.has_objects)
+    if (any_fits)
         visit_end(&inquiry.visit);
     else
-        visit_end_with_offer(&inquiry.visit, NULL, platform_now_ms(scheduler->platform));
+        end_visit_unserved(&inquiry);
     end(&inquiry);
     return result;
 }

@@ -96,15 +96,18 @@ bool visit_make_room(struct visit *visit, struct node *node, struct strings vict
 void visit_end_with_offer(struct visit *visit, struct node *chosen, int64_t now_ms)
 {
     struct sched *sched = visit->sched;
-    const char *uid = visit->pod->object.key;
-    const struct pod *known = ledger_pod(&sched->ledger, uid);
-    if (!chosen) {
-        refusals_add(&sched->refusals, &sched->ledger, uid);
-    } else if (!known || !known->node) {
+    const struct pod *known = ledger_pod(&sched->ledger, visit->pod->object.key);
+    if (!known || !known->node) {
         offers_make(&sched->offers, &sched->ledger, visit->pod, chosen, trial_grants(&visit->trial),
                     now_ms + sched->options.offer_ms);
         visit->pod = NULL;
     }
+    visit_end(visit);
+}
+
+void visit_end_refused(struct visit *visit)
+{
+    refusals_add(&visit->sched->refusals, &visit->sched->ledger, visit->pod->object.key);
     visit_end(visit);
 }
 

@@ -32,9 +32,11 @@ size_t visit_choose(struct visit *visit, struct node *const *nodes, size_t count
 bool visit_make_room(struct visit *visit, struct node *node, struct strings victims,
                      struct room *more);
 
-/* Ends the visit of a pod that has no offer. Keeps room on the node that visit_choose() gave, or
- * with NULL remembers that there was none. */
+/* Ends the visit of a pod that has no offer. Keeps room on the node that visit_choose() gave. */
 void visit_end_with_offer(struct visit *visit, struct node *chosen, int64_t now_ms);
+
+/* Ends a visit, and remembers that no node would do. */
+void visit_end_refused(struct visit *visit);
 
 /* Drops what is remembered of a guest: its offer, or that it got none. */
 void guest_forget(struct sched *sched, const char *uid);
