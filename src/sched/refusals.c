@@ -7,9 +7,13 @@
 /* Most pods are asked about again within this time, and need no write. */
 #define ROUND_DELAY_MS SECOND_MS
 
+/* kube-scheduler may see a pod before we do. After this many it has tried again by itself. */
+#define ROUNDS_UNSEEN_MAX 300
+
 struct refusal {
     char *uid;
     uint64_t as_of; /* On the ledger's clock. */
+    int rounds_unseen;
     struct link in_turn;
 };
 
@@ -65,6 +69,10 @@ static void review(struct refusals *refusals, const struct ledger *ledger, struc
 {
     struct refusal *refusal = first(refusals);
     const struct pod *pod = ledger_pod(ledger, refusal->uid);
+    if (!pod && ++refusal->rounds_unseen < ROUNDS_UNSEEN_MAX) {
+        list_append(&refusals->in_turn, &refusal->in_turn);
+        return;
+    }
     bool waits = pod && !pod->node && !pod->terminating;
     if (waits && !fits_since(ledger, pod, refusal->as_of)) {
         refusal->as_of = ledger->clock;
