@@ -79,10 +79,11 @@ void trouble_describe(const struct node *node, struct buf *out)
     for (size_t i = 0; i < node->spec->card_count; i++) {
         const struct card *card = &node->spec->cards[i];
         struct share booked = node->booked[i];
-        describe_short_card(card, card->family->memory_unit, booked.memory_mib,
-                            card->capacity.memory_mib, out);
-        if (!card->partitioned) /* Each partition's cores are rounded up. */
+        if (!card->partitioned) { /* Each partition's sizes are rounded up. */
+            describe_short_card(card, card->family->memory_unit, booked.memory_mib,
+                                card->capacity.memory_mib, out);
             describe_short_card(card, "cores", booked.cores, card->capacity.cores, out);
+        }
         describe_short_card(card, "slots", booked.slots, card->capacity.slots, out);
     }
 }

@@ -106,15 +106,14 @@ static struct options list_options(struct search *search, size_t request, const 
     return options;
 }
 
-/* Cores are not tested: each partition's are rounded up, so a full card has more than 100. */
+/* Sizes are not tested: a partition's are rounded up, so those of a full card exceed its own. */
 static bool is_free(const struct search *search, const struct option *option)
 {
     const struct partition *partition = option->partition;
     const struct cuts *cuts = &search->cuts[option->pick.card];
     struct share left = share_subtract(search->spec->cards[option->pick.card].capacity, cuts->used);
     return (!cuts->slices || cuts->layout == partition->layout) &&
-           !(cuts->slices & slices_of(partition)) && left.slots > 0 &&
-           left.memory_mib >= partition->memory_mib;
+           !(cuts->slices & slices_of(partition)) && left.slots > 0;
 }
 
 static bool keeps_numa_binding(const struct search *search, const struct option *option)
