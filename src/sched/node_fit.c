@@ -126,8 +126,14 @@ static bool cards_fit(const struct shape *shape, const struct node *node, struct
         return fail(miss, CAUSE_UNREADABLE_INVENTORY);
     if (node->unrecorded_pods)
         return fail(miss, CAUSE_UNREADABLE_RECORD);
-    return card_search(shape, node, quota, effort, choice, miss) ||
-           (stock->has_partitions && partition_search(shape, node, quota, effort, choice, miss));
+    if (card_search(shape, node, quota, effort, choice, miss))
+        return true;
+    if (!stock->has_partitions)
+        return false;
+    /* Of the two kinds of card, the one that passed more tests tells the pod's owner more. */
+    struct miss by_software = *miss;
+    return partition_search(shape, node, quota, effort, choice, miss) ||
+           (by_software.cause > miss->cause && missed(miss, by_software));
 }
 
 bool node_fits(const struct shape *shape, const struct node *node, struct share quota,
