@@ -85,12 +85,14 @@ vendors:
     resourceCountName: enflame.com/gcu
     inferredIds: -GCU-
     cardMemory: 100
+    defaultCores: 100
     stem: enflame-gcu
 
   - name: Metax-GPU
     resourceCountName: metax-tech.com/gpu
     inferredIds: -metax-
     cardMemory: 65536
+    defaultCores: 100
     stem: metax-gpu
 
   # Iluvatar
