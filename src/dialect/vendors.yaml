@@ -54,6 +54,7 @@ vendors:
 
   - name: Biren
     resourceCountName: birentech.com/gpu
+    cardCores: 100
     inventory: hami.io/node-biren-register
     useTypes: birentech.com/use-biren
     avoidTypes: birentech.com/nouse-biren
@@ -62,6 +63,7 @@ vendors:
 
   - name: Vastai
     resourceCountName: vastaitech.com/va
+    cardCores: 100
     inventory: hami.io/node-va-register
     linkedBy: AIC
     useTypes: vastaitech.com/use-va
@@ -76,6 +78,7 @@ vendors:
     memoryAllocatable: 98304
     coresFollowMemory: true
     equalShares: true
+    cardCores: 100
     inventory: hami.io/node-register-xpu
     stem: xpu
     useIds: hami.io/use-xpu-uuid
