@@ -69,6 +69,9 @@ static void default_count(struct reading *reading, const struct container *conta
 static void default_size(const struct vendor *vendor, struct asked asked,
                          struct card_request *request)
 {
+    /* A card that counts compute units has no way to reserve none. */
+    if (vendor->family.cores_in_units && !request->cores)
+        asked.cores = NULL;
     bool wants_all_memory =
         request->memory_percent ? request->memory_percent == WHOLE_PERCENT : !request->memory_mib;
     request->plain = wants_all_memory && !request->memory_mib &&
