@@ -30,6 +30,18 @@ struct share card_request_share(const struct card_request *request, const struct
     return share;
 }
 
+struct share card_requests_least_charge(struct card_requests requests)
+{
+    struct peak peak = {0};
+    for (size_t i = 0; i < requests.count; i++) {
+        const struct card_request *request = &requests.items[i];
+        struct share share = {.memory_mib = request->count * request->memory_mib,
+                              .cores = request->count * request->cores};
+        peak_add(&peak, request->role, share);
+    }
+    return peak.most;
+}
+
 bool card_request_is_whole(const struct card_request *request)
 {
     return !request->memory_mib && request->memory_percent == WHOLE_PERCENT &&

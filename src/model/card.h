@@ -125,6 +125,9 @@ struct share peak_add(struct peak *peak, enum container_role role, struct share 
 /* What the request takes of this card. */
 struct share card_request_share(const struct card_request *request, const struct card *card);
 
+/* What a pod is charged at the least, on whichever cards, with its cores in percent. */
+struct share card_requests_least_charge(struct card_requests requests);
+
 /* Whether it asks for all of each card. */
 bool card_request_is_whole(const struct card_request *request);
 

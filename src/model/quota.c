@@ -90,6 +90,9 @@ static struct share charge_of(const struct pod *pod)
     struct share total = {0};
     for (size_t i = 0; i < pod->holding.charge_count; i++)
         total = share_add(total, pod->holding.charges[i].share);
+    /* A quota is in percent, as requests are. */
+    if (pod->shape->family->cores_in_units)
+        total.cores = card_requests_least_charge(pod->shape->cards).cores;
     return total;
 }
 

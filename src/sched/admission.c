@@ -2,19 +2,6 @@
 
 #include <inttypes.h>
 
-/* What the pod is charged at the least, on whichever cards. A percentage is 1 MiB or more. */
-static struct share least_charge(const struct shape *shape)
-{
-    struct peak peak = {0};
-    for (size_t i = 0; i < shape->cards.count; i++) {
-        const struct card_request *request = &shape->cards.items[i];
-        struct share share = {.memory_mib = request->count * request->memory_mib,
-                              .cores = request->count * request->cores};
-        peak_add(&peak, request->role, share);
-    }
-    return peak.most;
-}
-
 static bool over_quota(struct explanation *why, const char *ns, const char *unit, int64_t wanted,
                        int64_t limit, int64_t booked)
 {
@@ -36,7 +23,7 @@ static bool over_quota(struct explanation *why, const char *ns, const char *unit
 static bool within_quota(const struct quota_books *books, const struct shape *shape,
                          struct explanation *why)
 {
-    struct share wanted = least_charge(shape);
+    struct share wanted = card_requests_least_charge(shape->cards);
     struct share limit = quota_limit(books);
     struct share room = quota_room(books);
     if (books->unmeasured_pods && limit.memory_mib != UNLIMITED)

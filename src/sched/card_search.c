@@ -129,8 +129,10 @@ static void set_use(struct search *search, size_t request, size_t card, struct s
 
 static bool within_quota(struct search *search)
 {
-    bool within = search->total.memory_mib <= search->quota.memory_mib &&
-                  search->total.cores <= search->quota.cores;
+    /* Compute units cost the same percentage on any card, and admission has tested that. */
+    bool within =
+        search->total.memory_mib <= search->quota.memory_mib &&
+        (search->shape->family->cores_in_units || search->total.cores <= search->quota.cores);
     search->hit_quota |= !within;
     return within;
 }
