@@ -48,6 +48,13 @@ bool card_request_is_whole(const struct card_request *request)
            request->cores == WHOLE_PERCENT;
 }
 
+int64_t card_percent(const struct card *card, int64_t cores)
+{
+    int64_t units = card->capacity.cores;
+    return card->family->cores_in_units && units ? (cores * WHOLE_PERCENT + units - 1) / units
+                                                 : cores;
+}
+
 int64_t card_bytes(const struct card *card, int64_t amount)
 {
     return min64(card_mib(card, amount), INT64_MAX / MIB) * MIB;

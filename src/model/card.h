@@ -139,6 +139,10 @@ static inline int64_t card_mib(const struct card *card, int64_t amount)
 
 int64_t card_bytes(const struct card *card, int64_t amount);
 
+/* Cores as the card lists them, in percent. Compute units are rounded up, and so give back the
+ * percentage that was asked for. */
+int64_t card_percent(const struct card *card, int64_t cores);
+
 struct grants grants_copy(struct grants grants, struct arena *arena);
 
 /* Works out the charges. `grants` must live in `arena` already. */

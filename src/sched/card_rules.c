@@ -90,8 +90,11 @@ static int64_t largest_free(const struct node *node, const enum cause *results, 
     int64_t largest = 0;
     for (size_t i = 0; i < node->spec->card_count; i++) {
         struct share left = node_card_free(node, i);
+        const struct card *card = &node->spec->cards[i];
+        int64_t percent = card_percent(card, card->capacity.cores) -
+                          card_percent(card, node_card_used(node, i).cores);
         if (results[i] == cause)
-            largest = max64(largest, cause == CAUSE_CARD_MEMORY ? left.memory_mib : left.cores);
+            largest = max64(largest, cause == CAUSE_CARD_MEMORY ? left.memory_mib : percent);
     }
     return largest;
 }

@@ -114,6 +114,12 @@ static void add_card(struct sample *sample, const struct node *node, const struc
     add(sample, CARD_INDEX, decimal(sample, card->index));
 }
 
+/* The legacy series have a card's compute units as they are. `card` may be NULL. */
+static int64_t shown_cores(const struct sample *sample, const struct card *card, int64_t cores)
+{
+    return card && sample->naming != HAMI_LEGACY ? card_percent(card, cores) : cores;
+}
+
 static void write_card(struct sample *sample, const struct node *node, size_t index,
                        enum figure figure)
 {
@@ -128,9 +134,9 @@ static void write_card(struct sample *sample, const struct node *node, size_t in
         add(sample, CARD_MEMORY, decimal(sample, card->capacity.memory_mib));
     const int64_t figures[] = {
         [MEMORY_LIMIT] = card_bytes(card, card->capacity.memory_mib),
-        [CORE_LIMIT] = card->capacity.cores,
+        [CORE_LIMIT] = shown_cores(sample, card, card->capacity.cores),
         [MEMORY_ALLOCATED] = card_bytes(card, booked.memory_mib),
-        [CORE_ALLOCATED] = booked.cores,
+        [CORE_ALLOCATED] = shown_cores(sample, card, booked.cores),
         [SHARED_COUNT] = booked.slots,
         [OVERVIEW] = card_bytes(card, booked.memory_mib),
     };
@@ -180,6 +186,8 @@ static void write_grant(struct sample *sample, const struct pod *pod, size_t ind
             return;
         sum += figure == GRANT_MEMORY ? other->memory_mib * MIB : other->cores;
     }
+    if (figure == GRANT_CORES)
+        sum = shown_cores(sample, node_card_of(pod, grant), sum);
     size_t position = pod->shape->cards.items[grant->request].position;
     add(sample, POD_NAMESPACE, pod->object.ns);
     add(sample, POD_NODE, pod->node->name);
