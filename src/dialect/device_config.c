@@ -16,8 +16,9 @@
 static const struct {
     const char *section, *vendor;
 } sections[] = {
-    {"nvidia", "NVIDIA"}, {"hygon", "DCU"},       {"amd", "AMD"},       {"biren", "Biren"},
-    {"vastai", "Vastai"}, {"metax", "Metax-GPU"}, {"cambricon", "MLU"}, {"mthreads", "Mthreads"},
+    {"nvidia", "NVIDIA"}, {"hygon", "DCU"},         {"amd", "AMD"},
+    {"biren", "Biren"},   {"vastai", "Vastai"},     {"metax", "Metax-GPU"},
+    {"cambricon", "MLU"}, {"mthreads", "Mthreads"}, {"iluvatar", "Iluvatar"},
 };
 
 /* HAMi's keys that mean some other key of a row. */
@@ -29,6 +30,8 @@ static const struct renaming {
     {"kunlun", "resourceVMemoryName", "XPU", "resourceMemoryName"},
     {"enflame", "resourceNameGCU", "GCU", "resourceCountName"},
     {"enflame", "resourceNameDRSGCU", "Enflame", "resourceCountName"},
+    {"enflame", "resourceNameVGCU", "Enflame-VGCU", "resourceCountName"},
+    {"enflame", "resourceCountName", "Enflame-VGCU", "resourceCountName"},
     {"metax", "resourceVCountName", "Metax-SGPU", "resourceCountName"},
 };
 

@@ -184,3 +184,12 @@ vendors:
     resourceCountName: enflame.com/drs-gcu
     resourceMemoryName: enflame.com/gcu-memory
     resourceCoreName: enflame.com/gcu-core
+  - name: Enflame-VGCU # HAMi up to v2.9.
+    unsupported: true
+    resourceCountName: enflame.com/vgcu
+    resourceMemoryPercentageName: enflame.com/vgcu-percentage
+  - name: Iluvatar # HAMi up to v2.6.
+    unsupported: true
+    resourceCountName: iluvatar.ai/vgpu
+    resourceMemoryName: iluvatar.ai/vcuda-memory
+    resourceCoreName: iluvatar.ai/vcuda-core
