@@ -144,13 +144,33 @@ static struct geometries read_geometries(struct decoder *decoder, const struct v
     return all;
 }
 
-static void read_field(struct decoder *decoder, const struct value *member, enum key_type type,
-                       void *field)
+static const char *expand(const char *text, const char *name, struct arena *arena)
+{
+    const char *at = text ? strstr(text, PLACEHOLDER) : NULL;
+    if (!at)
+        return text;
+    return arena_printf(arena, "%.*s%s%s", (int)(at - text), text, name,
+                        expand(at + strlen(PLACEHOLDER), name, arena));
+}
+
+/* HAMi's chart spells out what {name} stands for. The pattern stays, for rows that copy this one.
+ */
+static void read_text_field(struct decoder *decoder, const struct value *member, const char *name,
+                            const char **field)
+{
+    const char *text = read_text(decoder, value_parent(member), member->key, NULL);
+    if (!text_equal(text, expand(*field, name, &decoder->arena)))
+        *field = text;
+}
+
+static void read_field(struct decoder *decoder, const struct value *member, const struct key *key,
+                       struct vendor *vendor)
 {
     const struct value *row = value_parent(member);
-    switch (type) {
+    void *field = field_of(vendor, key);
+    switch (key->type) {
     case KEY_TEXT:
-        *(const char **)field = read_text(decoder, row, member->key, NULL);
+        read_text_field(decoder, member, vendor->family.name, field);
         break;
     case KEY_NUMBER:
         *(int64_t *)field = read_int_between(decoder, row, member->key, 0, CARD_AMOUNT_MAX);
@@ -178,19 +198,10 @@ bool vendor_row_set(struct decoder *decoder, struct vendor *vendor, const char *
             continue;
         /* Helm leaves a key empty when its value is not set. */
         if (member->type != VALUE_NULL)
-            read_field(decoder, member, keys[i].type, field_of(vendor, &keys[i]));
+            read_field(decoder, member, &keys[i], vendor);
         return true;
     }
     return false;
-}
-
-static const char *expand(const char *text, const char *name, struct arena *arena)
-{
-    const char *at = text ? strstr(text, PLACEHOLDER) : NULL;
-    if (!at)
-        return text;
-    return arena_printf(arena, "%.*s%s%s", (int)(at - text), text, name,
-                        expand(at + strlen(PLACEHOLDER), name, arena));
 }
 
 void vendor_row_expand(struct vendor *vendor, struct arena *arena)
