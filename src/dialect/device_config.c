@@ -104,6 +104,7 @@ static void read_chip(struct reading *reading, const char *section, const struct
 {
     struct vendor pattern = *dialect_vendor_named(reading->dialect, pattern_name);
     pattern.templates = (struct templates){0};
+    pattern.whole_mib = pattern.most_mib = 0;
     struct vendor *vendor = open_row(reading, item, "commonWord", &pattern);
     VALUE_FOR_EACH (member, vendor ? item : NULL) {
         const char *key =
