@@ -90,6 +90,8 @@ static void read_own_row(struct reading *reading, const struct value *item)
     const struct vendor *pattern = dialect_vendor_named(reading->dialect, like);
     if (like && !pattern)
         complain(reading, value_get(item, "like"), "is not the name of an earlier row");
+    if (like && dialect_vendor_named(reading->dialect, value_get_text(item, "name")))
+        complain(reading, value_get(item, "like"), "is only for a new row, and this one exists");
     struct vendor *vendor = open_row(reading, item, "name", pattern);
     VALUE_FOR_EACH (member, vendor ? item : NULL) {
         if (!text_equal(member->key, "name") && !text_equal(member->key, "like") &&
