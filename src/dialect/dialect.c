@@ -70,6 +70,19 @@ static bool index_resource(struct dialect *dialect, struct vendor *vendor, const
     return true;
 }
 
+/* Two rows with one inventory would each give out all of its cards. */
+static bool has_own_inventory(const struct dialect *dialect, const struct vendor *vendor,
+                              struct err *err)
+{
+    for (struct vendor **other = dialect->vendors.items; *other != vendor; other++) {
+        if (vendor->inventory && text_equal(vendor->inventory, (*other)->inventory) &&
+            !vendor->unsupported && !(*other)->unsupported)
+            return err_set(err, "the inventory %s is taken by vendor %s",
+                           text_excerpt(vendor->inventory).text, (*other)->family.name);
+    }
+    return true;
+}
+
 static bool finish_vendor(struct dialect *dialect, struct vendor *vendor, struct err *err)
 {
     vendor_row_expand(vendor, &dialect->arena);
@@ -86,7 +99,7 @@ static bool finish_vendor(struct dialect *dialect, struct vendor *vendor, struct
         if (resources[i] && !index_resource(dialect, vendor, resources[i], err))
             return false;
     }
-    return true;
+    return has_own_inventory(dialect, vendor, err);
 }
 
 bool dialect_finish(struct dialect *dialect, struct err *err)
