@@ -124,6 +124,10 @@ static void read_ascend(struct reading *reading, const struct value *section)
     bool is_list = section->type == VALUE_ARRAY;
     VALUE_FOR_EACH (item, is_list ? section : read_array(decoder, section, "configs"))
         read_chip(reading, section->key, item, ASCEND_PATTERN);
+    VALUE_FOR_EACH (member, is_list ? NULL : section) {
+        if (!text_equal(member->key, "configs") && !text_equal(member->key, "hamiVnpuCore"))
+            note_moot(reading, section->key, member);
+    }
     bool soft = !is_list && read_bool(decoder, section, "hamiVnpuCore");
     for (size_t i = 0; i < reading->dialect->vendors.count; i++) {
         struct vendor *vendor = reading->dialect->vendors.items[i];
