@@ -110,10 +110,13 @@ static void read_card_policy(struct decoder *decoder, const struct value *annota
                              struct shape *shape)
 {
     const char *text = text_or(peek_text(decoder, annotation), decoder->dialect->card_policy);
-    if (!apply_card_policy(text, shape))
-        shape->warning = decoder_complaint(decoder, annotation,
-                                           "has a word that is none of binpack, spread, "
-                                           "topology-aware, mutex and numa, and is ignored");
+    if (apply_card_policy(text, shape))
+        return;
+    if (shape->card_preference.policy == POLICY_DEFAULT)
+        apply_card_policy(decoder->dialect->card_policy, shape);
+    shape->warning = decoder_complaint(decoder, annotation,
+                                       "has a word that is none of binpack, spread, "
+                                       "topology-aware, mutex and numa, and is ignored");
 }
 
 static bool find_weight(struct arena *arena, struct strings items, const char *name,
