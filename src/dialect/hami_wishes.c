@@ -13,19 +13,6 @@ static struct strings read_list(struct decoder *decoder, const struct value *ann
     return text_split_list(&decoder->arena, peek_text(decoder, value_get(annotations, key)));
 }
 
-/* A node shares such cards by software or by templates, never both. A whole card is neither. */
-static const char *sharing_mode(struct decoder *decoder, const struct vendor *vendor,
-                                const struct value *annotations, struct card_requests requests)
-{
-    if (hami_wants_soft_mode(decoder, vendor, annotations))
-        return SOFT_MODE;
-    for (size_t i = 0; i < requests.count; i++) {
-        if (!requests.items[i].plain)
-            return TEMPLATE_MODE;
-    }
-    return NULL;
-}
-
 static void read_filter(struct decoder *decoder, const struct vendor *vendor,
                         const struct value *annotations, struct shape *shape)
 {
@@ -34,8 +21,9 @@ static void read_filter(struct decoder *decoder, const struct vendor *vendor,
     filter->not_types = read_list(decoder, annotations, vendor->avoid_types);
     filter->ids = read_list(decoder, annotations, vendor->use_ids);
     filter->not_ids = read_list(decoder, annotations, vendor->avoid_ids);
-    filter->modes = vendor->soft_mode ? sharing_mode(decoder, vendor, annotations, shape->cards)
-                                      : read_text(decoder, annotations, vendor->modes, NULL);
+    filter->modes = hami_wants_soft_mode(decoder, vendor, annotations)
+                        ? SOFT_MODE
+                        : read_text(decoder, annotations, vendor->modes, NULL);
 
     const struct value *numa_bind = value_get(annotations, vendor->numa_bind);
     const char *text = peek_text(decoder, numa_bind);
