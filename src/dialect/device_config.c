@@ -40,6 +40,7 @@ struct reading {
     struct decoder decoder; /* Has the dialect's arena for the length of a document. */
     struct buf *moot_keys;
     struct map moot_seen;
+    bool has_content;
 };
 
 /* A key that every item of a list has is named once. */
@@ -175,6 +176,7 @@ static void read_section(struct reading *reading, const struct value *root,
 static bool read_sections(struct reading *reading, const struct value *root, struct err *err)
 {
     struct dialect *dialect = reading->dialect;
+    reading->has_content = true;
     reading->decoder = (struct decoder){root, .arena = dialect->arena};
     VALUE_FOR_EACH (section, root) {
         if (section->type != VALUE_NULL)
@@ -205,5 +207,6 @@ bool device_config_read(struct dialect *dialect, const char *text, struct buf *m
     struct reading reading = {dialect, .moot_keys = moot_keys};
     bool ok = yaml_read(text, strlen(text), on_document, &reading, err);
     map_free(&reading.moot_seen);
-    return ok;
+    /* As a failed export leaves it. Pods would be sized by defaults that nobody chose. */
+    return ok && (reading.has_content || err_set(err, "it is empty"));
 }
