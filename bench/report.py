@@ -14,8 +14,8 @@ Results = Mapping[str, Mapping[str, Sequence[Result]]]
 HEADINGS = ("Workload", "Scheduler", "Pods a second", "CPU a pod", "Peak memory", "Events a pod")
 EXTENDER_NOTE = f"""\
 {EXTENDER} is kube-scheduler with allot as its extender; the CPU and memory are allot's. Each bind
-takes a node's lock, which a simulated plugin on the same cores frees. Alone, kube-scheduler takes
-no lock and chooses no card."""
+takes a node's lock, which the benchmark frees with one patch the moment the pod is bound:
+faster than HAMi's plugin can. Alone, kube-scheduler takes no lock and chooses no card."""
 FILTER_HEADINGS = ("Nodes in the call", "Pods on them", "Pods a card", "One fits", "None fits")
 FILTER_NOTE = """\
 Medians of /filter as a caller on loopback sees it. The last two rows are parts of that cluster,

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bench import spreading, usage
+from bench.locks import LockFreer
 from testbed import Json, rules
 from testbed.allot import Allot
 from testbed.api import NODES
 from testbed.control_plane import ControlPlane
 from testbed.extender_client import ExtenderClient
-from testbed.hami_plugin import SimulatedHamiPlugin, lock_holder
+from testbed.hami_plugin import lock_holder
 from testbed.manifests import (
     AGENT_ANNOTATION,
     GPU,
@@ -53,7 +54,7 @@ def start_extender(plane: ControlPlane) -> Iterator[Allot]:
 @contextlib.contextmanager
 def _through_kube_scheduler(plane: ControlPlane) -> Iterator[Process]:
     managed = [{"name": name, "ignoredByScheduler": True} for name in (GPU, GPU_MEMORY)]
-    with start_extender(plane) as allot, SimulatedHamiPlugin(plane.api) as plugin:
+    with start_extender(plane) as allot, LockFreer(plane.api) as locks:
         extender = ExtenderClient(allot.port).configuration(managedResources=managed)
         kube_scheduler = plane.start_kube_scheduler(SCHEDULER_NAME, [extender])
         yield allot
@@ -61,8 +62,8 @@ def _through_kube_scheduler(plane: ControlPlane) -> Iterator[Process]:
         allot.wait_until(
             lambda: not any(map(lock_holder, plane.api.items(NODES))), "every lock to be freed"
         )
-    if plugin.mix_ups:
-        raise WrongResultError(f"bound without their node's lock: {', '.join(plugin.mix_ups)}")
+    if strays := locks.bound_without_lock():
+        raise WrongResultError(f"bound without their node's lock: {', '.join(strays)}")
 
 
 # All answer to one scheduler name, so that they are given identical pods.
