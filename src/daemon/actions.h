@@ -1,6 +1,7 @@
 /* Carries out the core's intents as writes, and tells it how they ended. */
 #pragma once
 
+#include "daemon/pod_labels.h"
 #include "dialect/dialect.h"
 #include "kube/writer.h"
 #include "sched/sched.h"
@@ -19,6 +20,7 @@ struct actions {
     struct gates *gates;
     const struct dialect *dialect;
     int64_t bound_unix_ns; /* The stamp of the last Binding. */
+    struct label_queue labels;
 
     /* Optional. Hears of each bind that has succeeded, or failed other than by a conflict. */
     void (*on_bind_end)(void *listener, const char *uid, const char *failure);

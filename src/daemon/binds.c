@@ -2,29 +2,9 @@
 
 #include "base/log.h"
 #include "base/number.h"
-#include "dialect/records.h"
 #include "dialect/writes.h"
 
 #define CARDS_NAMED_MAX 8
-
-/* A Binding's labels reach the pod only on some servers, so this is a write of its own. */
-static void label_if_needed(struct actions *actions, const struct pod *pod)
-{
-    if (record_lacks_label(pod))
-        actions_patch_pod(actions, pod, "label", URGENCY_STATUS,
-                          write_label(pod->object.uid, NODE_LABEL, pod->node->name));
-}
-
-void binds_add_missing_labels(struct actions *actions)
-{
-    const struct ledger *ledger = &actions->sched->ledger;
-    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
-        LIST_FOR_EACH (link, &ledger->nodes.items[slot]->pods) {
-            if (pod_on_node(link)->node_name)
-                label_if_needed(actions, pod_on_node(link));
-        }
-    }
-}
 
 static void announce(struct actions *actions, const struct pod *pod)
 {
@@ -41,7 +21,7 @@ static void announce(struct actions *actions, const struct pod *pod)
     if (pod->shape->warning)
         actions_add_pod_event(actions, pod, true, "DoubtfulRequest", pod->shape->warning);
     buf_free(&message);
-    label_if_needed(actions, pod);
+    pod_labels_note_bind(actions, pod);
 }
 
 static void tell_listener(struct actions *actions, const char *uid, const char *failure)

@@ -7,6 +7,3 @@ void binds_send(struct actions *actions, const struct pod *pod);
 
 /* An error proves nothing, so the reservation stays until the new version that this asks for. */
 void binds_fail(struct actions *actions, const struct pod *pod, bool conflict, const char *reason);
-
-/* Labels the pods that an earlier leader bound and did not get to label. */
-void binds_add_missing_labels(struct actions *actions);

@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/number.h"
-#include "daemon/binds.h"
 #include "dialect/kinds.h"
 
 /* Deciding stops after this long, so that the lease renews and probes are answered. */
@@ -92,6 +91,7 @@ void scheduler_free(struct scheduler *scheduler)
     writer_free(&scheduler->writer);
     fence_free(&scheduler->fence);
     gates_free(&scheduler->gates);
+    label_queue_free(&scheduler->actions.labels);
     if (scheduler->options.leader_elect)
         lease_free(&scheduler->lease);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
@@ -127,6 +127,7 @@ static void drop_all_work(struct scheduler *scheduler)
 {
     writer_abandon(&scheduler->writer);
     gates_abandon(&scheduler->gates);
+    label_queue_free(&scheduler->actions.labels);
     sched_abandon(&scheduler->sched, platform_now_ms(scheduler->platform));
     fence_free(&scheduler->fence);
     scheduler->lists_for_proof = scheduler->has_caught_up = false;
@@ -231,7 +232,7 @@ static int64_t decide(struct scheduler *scheduler)
             return deadline_ms;
     }
     if (!scheduler->has_caught_up)
-        binds_add_missing_labels(&scheduler->actions);
+        pod_labels_catch_up(&scheduler->actions);
     scheduler->has_caught_up = true;
 
     /* Locks bear on where pods go, and the pods that are placed then ask for locks. */
@@ -240,7 +241,8 @@ static int64_t decide(struct scheduler *scheduler)
     deadline_ms = min64(deadline_ms, gates_tick(&scheduler->gates));
     if (scheduler->sched.has_news && writer_has_room(&scheduler->writer, URGENCY_PLACEMENT))
         deadline_ms = INT64_MIN;
-    return min64(deadline_ms, take_turn(scheduler, reporting));
+    deadline_ms = min64(deadline_ms, take_turn(scheduler, reporting));
+    return min64(deadline_ms, pod_labels_tick(&scheduler->actions));
 }
 
 static void enter_stop_stage(struct scheduler *scheduler, enum stop_stage stage, int64_t allowed_ms)
