@@ -16,6 +16,7 @@ struct call {
     struct bind_order order;
     int64_t began_ms, peer_checked_ms;
     int reservations;
+    const struct node *awaited; /* Has its pod's reservation, and has not changed. Only compared. */
     struct link link;
 };
 
@@ -155,22 +156,47 @@ static bool pursue(struct guest_binds *binds, struct call *call, int64_t now_ms,
         *failure = "allot schedules it by itself, under its schedulerName";
     else if (pod)
         *failure = pod->node ? run_out(binds, call, pod, now_ms) : reserve(binds, call, pod);
+    call->awaited = pod ? pod->node : NULL;
     return *failure != NULL;
+}
+
+/* A reservation that ends shows as a change to its node. */
+static void wake_changed(struct guest_binds *binds)
+{
+    const struct ledger *ledger = &binds->scheduler->sched.ledger;
+    const struct node *node = NULL;
+    while (binds->calls.count && (node = ledger_next_changed(ledger, node, binds->as_of))) {
+        LIST_FOR_EACH (link, &binds->calls) {
+            struct call *call = CONTAINER_OF(link, struct call, link);
+            if (call->awaited == node)
+                call->awaited = NULL;
+        }
+    }
+    binds->as_of = ledger->clock;
+}
+
+/* Hundreds may stand in line for locks, too many to look up at every turn of the loop. */
+static bool only_waits(const struct call *call, int64_t now_ms)
+{
+    return call->awaited && now_ms < call->peer_checked_ms + PEER_CHECK_MS;
 }
 
 int64_t guest_binds_tick(struct guest_binds *binds)
 {
     const struct ledger *ledger = &binds->scheduler->sched.ledger;
     int64_t now_ms = platform_now_ms(binds->scheduler->platform);
-    uint64_t before = ledger->clock;
+    bool is_current = scheduler_is_current(binds->scheduler);
+    wake_changed(binds);
     for (struct link *link = binds->calls.first, *next; link; link = next) {
         struct call *call = CONTAINER_OF(link, struct call, link);
         const char *failure = NULL;
         next = link->next;
+        if (is_current && only_waits(call, now_ms))
+            continue;
         if (pursue(binds, call, now_ms, &failure))
             finish(binds, call, failure);
     }
-    if (ledger->clock != before)
+    if (ledger->clock != binds->as_of)
         return now_ms;
     return binds->calls.count ? now_ms + PEER_CHECK_MS : NEVER;
 }

@@ -11,6 +11,7 @@ struct guest_binds {
     int64_t wait_ms; /* For a node's lock. */
     struct list calls;
     struct map by_uid;
+    uint64_t as_of; /* The ledger's clock at the last tick. */
 };
 
 void guest_binds_init(struct guest_binds *binds, struct scheduler *scheduler, int64_t wait_ms);
