@@ -24,7 +24,7 @@ enum http_status {
     STATUS_GATEWAY_TIMEOUT = 504,
 };
 
-/* Each lane has its own connection, so that a burst on one cannot starve another. */
+/* Each lane has its own connections, so that a burst on one cannot starve another. */
 enum lane {
     LANE_LEASE,
     LANE_WATCH,

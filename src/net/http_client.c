@@ -216,6 +216,12 @@ static void apply_request(struct http_call *call, const struct http_request *req
     CURL *easy = call->easy;
     const struct endpoint *endpoint = call->lane->client->endpoint;
     endpoint_apply(endpoint, request->path, easy);
+    /* Where large bodies share an HTTP/2 connection, libcurl 7.88 can overlook the end of one until
+     * more bytes come, which may be when some watch times out. */
+    if (request->lane == LANE_WATCH) {
+        curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+        curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 0L);
+    }
     add_header(call, "", endpoint->host_header);
     add_header(call, "Accept: ", "application/json");
     add_header(call, "Expect:", ""); /* Turns off a round trip before large bodies. */
