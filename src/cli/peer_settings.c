@@ -6,8 +6,8 @@
 #define LOCK_TIMEOUT_DEFAULT_MS (5 * MINUTE_MS)
 #define KLOG_DEBUG_VERBOSITY 5 /* HAMi's chart sets 4. */
 
-/* Client tuning, profiling, klog's outputs, and vendors that need no switch or are not supported.
- */
+/* Client tuning, profiling, the plugin's identity, klog's outputs, and vendors that need no switch
+ * or are not supported. */
 static const char *const moot_switches[] = {
     "profiling",     "enable-ascend",    "enable-iluvatar", "sgpu-topology-aware",
     "overwrite-env", "logtostderr",      "alsologtostderr", "add_dir_header",
@@ -17,6 +17,8 @@ static const char *const moot_values[] = {
     "kube-qps",
     "kube-burst",
     "kube-timeout",
+    "device-plugin-namespace",
+    "device-plugin-service-account",
     "stderrthreshold",
     "vmodule",
     "log_dir",

@@ -16,11 +16,13 @@ from .scenario import card_ids
 def test_options_with_no_effect_are_named_once(cluster):
     flags, client = hami_chart(cluster)
     moot = ["--kube-qps=50", "--kube-burst", "100", "--enable-ascend=true", "--enable-ascend"]
+    moot += ["--device-plugin-namespace=hami", "--device-plugin-service-account", "plugin"]
     allot = cluster.start(*flags, *moot, "--profiling", env={"THREADNESS": "4"})
 
     client.filter(guest("p"), "n")
 
     names = ["--kube-qps", "--kube-burst", "--enable-ascend", "--profiling", "--debug"]
+    names += ["--device-plugin-namespace", "--device-plugin-service-account"]
     names += ["THREADNESS", "deviceSplitCount"]
     said = "".join(line for line in allot.log().splitlines() if "no effect" in line)
     assert {name: said.count(name) for name in names} == dict.fromkeys(names, 1)
