@@ -154,8 +154,9 @@ static enum exit_status run(struct scheduler_settings *settings)
     if (status == EXIT_DONE && moot_keys.length)
         log_warn("%s: no effect on the scheduler: %s", settings->dialect.config_file,
                  moot_keys.bytes);
-    settings->serve.scheduler.dialect = &dialect;
-    if (status == EXIT_DONE && !serve_scheduler(&settings->serve, &err)) {
+    struct serve_options serve = settings->serve;
+    serve.scheduler.dialect = &dialect;
+    if (status == EXIT_DONE && !serve_scheduler(&serve, &err)) {
         log_error("%s", err.text);
         status = EXIT_FAILED;
     }

@@ -148,10 +148,10 @@ static struct parked_call *first_parked(const struct extender *extender)
     return link ? CONTAINER_OF(link, struct parked_call, link) : NULL;
 }
 
-/* Answers the call, or with an error refuses it. */
-static void unpark(struct extender *extender, struct parked_call *call, const char *error)
+/* Answers the first call, or with an error refuses it. */
+static void unpark(struct extender *extender, const char *error)
 {
-    list_remove(&call->link);
+    struct parked_call *call = CONTAINER_OF(list_pop(&extender->parked), struct parked_call, link);
     if (error)
         refuse(call->exchange, call->route, STATUS_UNAVAILABLE, error);
     else
@@ -162,7 +162,7 @@ static void unpark(struct extender *extender, struct parked_call *call, const ch
 void extender_dismiss(struct extender *extender)
 {
     while (extender->parked.count)
-        unpark(extender, first_parked(extender), "allot is stopping");
+        unpark(extender, "allot is stopping");
     guest_binds_dismiss(&extender->binds);
 }
 
@@ -183,11 +183,10 @@ static int64_t tend_parked(struct extender *extender)
     int64_t give_up_ms = call->since_ms + (stands_by ? STANDBY_WAIT_MS : LOADING_WAIT_MS);
     int64_t hurry_ms = call->since_ms + PROOF_WAIT_MS;
     if (scheduler_is_current(scheduler))
-        unpark(extender, call, NULL);
+        unpark(extender, NULL);
     else if (now_ms >= give_up_ms)
-        unpark(extender, call,
-               stands_by ? "this replica of allot is a standby, not the leader"
-                         : "allot's view of the cluster is not current yet");
+        unpark(extender, stands_by ? "this replica of allot is a standby, not the leader"
+                                   : "allot's view of the cluster is not current yet");
     else if (now_ms < hurry_ms)
         return hurry_ms;
     else if (!scheduler_hurry_proof(scheduler))

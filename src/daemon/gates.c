@@ -309,7 +309,7 @@ static int64_t advance(struct gate *gate, int64_t now_ms)
     struct node *node = node_of(gate);
     struct ticket *first;
     while ((first = as_ticket(gate->line.first)) && !stays_first(gate, first, now_ms))
-        tear_up(first);
+        tear_up(as_ticket(list_pop(&gate->line)));
     if (!first)
         return pursue_lock(gate, node, NULL, now_ms);
 

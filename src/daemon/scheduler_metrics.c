@@ -44,10 +44,11 @@ void scheduler_metrics(const struct scheduler *scheduler, bool with_legacy_names
     write_traffic(scheduler, &metrics);
     write_pods(&scheduler->sched, &metrics);
     ledger_metrics(&scheduler->sched.ledger, &metrics);
+    const char *version = "allot-" ALLOT_VERSION;
     metrics_gauge(&metrics, "hami_build_info", "Always 1. The version is allot's.");
     metrics_sample(&metrics,
-                   LABELS("version", "allot-" ALLOT_VERSION, "revision", "", "build_date", "",
-                          "go_version", "", "compiler", "", "platform", "linux"),
+                   LABELS("version", version, "revision", "", "build_date", "", "go_version", "",
+                          "compiler", "", "platform", "linux"),
                    1);
     hami_metrics(&scheduler->sched.ledger, HAMI_CURRENT, &metrics);
     if (with_legacy_names)

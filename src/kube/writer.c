@@ -197,7 +197,7 @@ int64_t writer_tick(struct writer *writer)
         size_t ready = writer->ready[urgency].count;
         uint64_t sent = writer->sent;
         while (may_send(writer, urgency))
-            send_write(first_of(&writer->ready[urgency]));
+            send_write(CONTAINER_OF(list_pop(&writer->ready[urgency]), struct write, link));
         if (ready - writer->ready[urgency].count > writer->sent - sent)
             deadline_ms = now_ms; /* One was dropped, and its owner may have more to do. */
     }

@@ -117,6 +117,14 @@ static void adopt(struct connection *connection)
     await_request(connection);
 }
 
+static void adopt_oldest(struct http_server *server)
+{
+    struct link *link = list_pop(&server->unadopted);
+    struct connection *connection = CONTAINER_OF(link, struct connection, link);
+    event_del(connection->event);
+    adopt(connection);
+}
+
 static void on_connection_event(evutil_socket_t socket, short what, void *context)
 {
     (void)socket;
@@ -142,10 +150,8 @@ static struct bufferevent *on_connect(struct event_base *base, void *context)
 {
     struct http_server *server = context;
     /* libevent accepts all that wait in one go, and each must count before the next. */
-    if (server->unadopted.count) {
-        event_del(first_of(&server->unadopted)->event);
-        adopt(first_of(&server->unadopted));
-    }
+    if (server->unadopted.count)
+        adopt_oldest(server);
     struct connection *connection = mem_alloc(1, sizeof *connection);
     connection->server = server;
     connection->stream = new_stream(base, server->options.tls);
@@ -209,14 +215,14 @@ static void free_bytes(const void *bytes, size_t length, void *context)
     free((void *)bytes);
 }
 
-void http_reply(struct http_exchange *outside, int status, const char *content_type,
+void http_reply(struct http_exchange *exchange, int status, const char *content_type,
                 struct buf *body)
 {
-    struct exchange *exchange = CONTAINER_OF(outside, struct exchange, outside);
-    if (exchange->connection) {
-        struct evhttp_request *request = exchange->request;
+    struct exchange *inside = CONTAINER_OF(exchange, struct exchange, outside);
+    if (inside->connection) {
+        struct evhttp_request *request = inside->request;
         size_t length = body->length;
-        await_request(exchange->connection);
+        await_request(inside->connection);
         evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", content_type);
         if (length && evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
             evbuffer_add_reference(evhttp_request_get_output_buffer(request), buf_take(body),
@@ -224,9 +230,9 @@ void http_reply(struct http_exchange *outside, int status, const char *content_t
         evhttp_send_reply(request, status, NULL, NULL);
     }
     buf_free(body);
-    evbuffer_free(exchange->body);
-    free((char *)outside->path);
-    free(exchange);
+    evbuffer_free(inside->body);
+    free((char *)exchange->path);
+    free(inside);
 }
 
 void http_reply_text(struct http_exchange *exchange, int status, const char *line)
@@ -274,7 +280,7 @@ void http_server_free(struct http_server *server)
     if (!server)
         return;
     while (server->unadopted.count)
-        adopt(first_of(&server->unadopted));
+        adopt_oldest(server);
     evhttp_free(server->http); /* Which closes each connection. */
     free(server);
 }
