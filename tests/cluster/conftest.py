@@ -3,6 +3,7 @@ import pytest
 from testbed.control_plane import control_plane
 from testbed.manifests import node
 
+from .batch import batch_scenario
 from .devices import vendor_scenario
 from .scenario import scenario
 
@@ -22,6 +23,19 @@ def cluster(plane, tmp_path):
 @pytest.fixture
 def vendor_cluster(plane, tmp_path):
     with vendor_scenario(plane, tmp_path) as empty:
+        yield empty
+
+
+@pytest.fixture(scope="session")
+def batch_plane():
+    """Where Volcano's kinds exist allot writes Queues, which tests that count writes would see."""
+    with control_plane() as running:
+        yield running
+
+
+@pytest.fixture
+def batch_cluster(batch_plane, tmp_path):
+    with batch_scenario(batch_plane, tmp_path) as empty:
         yield empty
 
 

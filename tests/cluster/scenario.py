@@ -60,10 +60,14 @@ def empty(api):
         if item["metadata"]["name"].startswith("unhealthy-gpu-"):
             api.delete(f"{SYSTEM_CONFIG_MAPS}/{item['metadata']['name']}")
     for path in OCCASIONAL_COLLECTIONS:
-        listing = api.get(path)
-        kind = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
-        for item in listing["items"]:
-            _remove(api, kind | item)
+        remove_all(api, path)
+
+
+def remove_all(api, path):
+    listing = api.get(path)
+    kind = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
+    for item in listing["items"]:
+        _remove(api, kind | item)
 
 
 def _remove(api, manifest):
