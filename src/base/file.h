@@ -10,5 +10,7 @@
  */
 bool file_read_text(const char *path, struct buf *out, struct err *err);
 
-/* The same without surrounding white space, for a file that holds one token or name. */
+bool file_is_regular(const char *path); /* Or a link to such a file. */
+
+/* As file_read_text(), without surrounding white space, for a file that holds one token or name. */
 bool file_read_word(const char *path, struct buf *out, struct err *err);

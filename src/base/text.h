@@ -12,6 +12,9 @@ struct strings {
     size_t count;
 };
 
+#define STRINGS_OF(array)                                                                          \
+    ((struct strings){(const char **)(array), sizeof(array) / sizeof *(array)})
+
 #define EXCERPT_BYTES 80
 
 struct excerpt {

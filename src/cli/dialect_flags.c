@@ -71,6 +71,23 @@ static bool read_node_labels(struct dialect *dialect, const char *text)
     return true;
 }
 
+/* Returns the first item that is not like key:value, or NULL. */
+static const char *read_served_nodes(struct dialect *dialect, struct strings lists)
+{
+    struct buf all = {0};
+    for (size_t i = 0; i < lists.count; i++)
+        buf_printf(&all, "%s,", lists.items[i]);
+    struct strings pairs = dialect->served_nodes = text_split_list(&dialect->arena, buf_text(&all));
+    buf_free(&all);
+    for (size_t i = 0; i < pairs.count; i++) {
+        struct strings sides = text_split(&dialect->arena, pairs.items[i], ':');
+        if (sides.count != 2 || !*sides.items[0])
+            return pairs.items[i];
+        pairs.items[i] = arena_printf(&dialect->arena, "%s:%s", sides.items[0], sides.items[1]);
+    }
+    return NULL;
+}
+
 static bool apply_renaming(struct dialect *dialect, size_t index, const char *value,
                            struct buf *moot_keys, struct err *err)
 {
@@ -116,6 +133,10 @@ enum exit_status dialect_from_settings(struct dialect *dialect, const char *comm
     if (!read_node_labels(dialect, settings->node_labels))
         return usage_error(command, "--node-label-selector: %s is not like key=value,key=value",
                            text_excerpt(settings->node_labels).text);
+    const char *odd_pair = read_served_nodes(dialect, settings->served_nodes);
+    if (odd_pair)
+        return usage_error(command, "--node-selector: %s is not like key:value",
+                           text_excerpt(odd_pair).text);
     struct err err;
     if (read_config(dialect, settings, moot_keys, &err))
         return EXIT_DONE;

@@ -9,6 +9,7 @@
 /* All zero gives the built-in vendors and policies. */
 struct dialect_settings {
     const char *config_file, *node_policy, *card_policy, *node_labels;
+    struct strings served_nodes;        /* Comma lists. */
     const char *renamed[RENAMINGS_MAX]; /* By HAMi's flags for single keys of the config. */
 };
 

@@ -3,6 +3,8 @@
 #include "net/address.h"
 
 #define HAMI_METRICS_ADDRESS ":9395"
+#define VOLCANO_METRICS_ADDRESS ":8080"
+#define VOLCANO_HEALTH_ADDRESS ":11251"
 
 static enum exit_status check_addresses(const struct scheduler_settings *settings)
 {
@@ -12,6 +14,8 @@ static enum exit_status check_addresses(const struct scheduler_settings *setting
         {"--webhook-listen", settings->webhook_listen},
         {"--http_bind", settings->http_bind},
         {"--metrics-bind-address", settings->metrics_address},
+        {"--listen-address", settings->volcano_metrics_address},
+        {"--healthz-address", settings->volcano_health_address},
     };
     for (size_t i = 0; i < COUNT_OF(given); i++) {
         if (given[i][1] && !address_is_valid(given[i][1]))
@@ -85,6 +89,19 @@ static void add_flagged_doors(struct scheduler_settings *settings)
                                      .optional = !settings->metrics_address});
 }
 
+static void add_volcano_doors(struct scheduler_settings *settings)
+{
+    const struct tls_material server_only = {settings->tls.certificate, .key = settings->tls.key};
+    if (settings->volcano_metrics)
+        add(&settings->serve, (struct door_options){text_or(settings->volcano_metrics_address,
+                                                            VOLCANO_METRICS_ADDRESS),
+                                                    .metrics = true});
+    if (settings->volcano_health)
+        add(&settings->serve,
+            (struct door_options){text_or(settings->volcano_health_address, VOLCANO_HEALTH_ADDRESS),
+                                  .tls_files = server_only});
+}
+
 enum exit_status plan_doors(struct scheduler_settings *settings, struct arena *arena)
 {
     struct serve_options *serve = &settings->serve;
@@ -96,6 +113,7 @@ enum exit_status plan_doors(struct scheduler_settings *settings, struct arena *a
     if (tls_problem(settings))
         return usage_error(SCHEDULER_COMMAND, "%s", tls_problem(settings));
     add_flagged_doors(settings);
+    add_volcano_doors(settings);
     status = add_gpushare_door(settings, arena);
 
     bool has_extender = false;

@@ -42,6 +42,19 @@ struct flags flags_join(struct flags first, struct flags second, struct arena *a
     return (struct flags){items, first.count + second.count};
 }
 
+struct flags flags_moot(struct strings switches, struct strings values, struct buf *moot,
+                        struct arena *arena)
+{
+    struct flag *items = arena_alloc(arena, switches.count + values.count, sizeof *items);
+    size_t count = 0;
+    for (size_t i = 0; i < switches.count; i++)
+        items[count++] = (struct flag){switches.items[i], .moot = moot};
+    for (size_t i = 0; i < values.count; i++)
+        items[count++] =
+            (struct flag){values.items[i], "VALUE", .moot = moot, .may_be_empty = true};
+    return (struct flags){items, count};
+}
+
 static void print_flag(const struct flag *flag)
 {
     if (!flag->help)

@@ -39,6 +39,10 @@ struct flags {
 
 struct flags flags_join(struct flags first, struct flags second, struct arena *arena);
 
+/* Flags that are accepted and do nothing. Those that are given are listed in `moot`. */
+struct flags flags_moot(struct strings switches, struct strings values, struct buf *moot,
+                        struct arena *arena);
+
 struct command {
     const char *name, *synopsis, *description, *examples;
     struct flags flags;

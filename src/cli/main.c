@@ -55,6 +55,8 @@ static enum exit_status run_as(const char *program, struct strings arguments, st
         return scheduler_command(arguments, arena);
     if (text_equal(program, "gpushare-schd-extender"))
         return gpushare_command(arguments, arena);
+    if (text_equal(program, "vc-scheduler"))
+        return volcano_command(arguments, arena);
     if (arguments.count)
         return run(arguments.items[0], (struct strings){arguments.items + 1, arguments.count - 1},
                    arena);

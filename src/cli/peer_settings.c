@@ -46,17 +46,6 @@ static const char *const moot_values[] = {
     "enflame-vgcu-percentage-resource-name",
 };
 
-static struct flags moot_flags(struct buf *moot, struct arena *arena)
-{
-    struct flag flags[COUNT_OF(moot_switches) + COUNT_OF(moot_values)];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(moot_switches); i++)
-        flags[count++] = (struct flag){moot_switches[i], .moot = moot};
-    for (size_t i = 0; i < COUNT_OF(moot_values); i++)
-        flags[count++] = (struct flag){moot_values[i], "VALUE", .moot = moot, .may_be_empty = true};
-    return FLAGS_COPY(arena, flags);
-}
-
 struct flags peer_flags(struct scheduler_settings *settings, struct arena *arena)
 {
     struct serve_options *serve = &settings->serve;
@@ -81,8 +70,10 @@ struct flags peer_flags(struct scheduler_settings *settings, struct arena *arena
         {"debug", .on = &settings->debug},
         {"v", "LEVEL", .letter = 'v', .number = &settings->verbosity, 0, INT32_MAX},
     };
-    struct flags all =
-        flags_join(FLAGS_COPY(arena, flags), moot_flags(&settings->moot, arena), arena);
+    struct flags all = flags_join(
+        FLAGS_COPY(arena, flags),
+        flags_moot(STRINGS_OF(moot_switches), STRINGS_OF(moot_values), &settings->moot, arena),
+        arena);
     return flags_join(all, dialect_peer_flags(&settings->dialect, arena), arena);
 }
 

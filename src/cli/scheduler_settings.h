@@ -11,7 +11,8 @@ struct scheduler_settings {
     struct serve_options serve;
     struct dialect_settings dialect;
     const char *log_level, *log_format;
-    int64_t lease_s;
+    const char *usual_name; /* Of the scheduler. */
+    const char *conf_path;
 
     const char *listen, *extender_listen, *webhook_listen;
     struct tls_material tls;
@@ -19,6 +20,8 @@ struct scheduler_settings {
 
     const char *http_bind, *metrics_address; /* HAMi's. */
     const char *gpushare_port;
+    bool volcano_metrics, volcano_health, prints_version;
+    const char *volcano_metrics_address, *volcano_health_address;
     const char *legacy_metrics;
     int64_t verbosity;
     bool debug;
@@ -26,8 +29,9 @@ struct scheduler_settings {
     struct buf moot; /* The flags and variables that were given and do nothing. */
 };
 
-/* HAMi's flags. Those without help are listed in the docs only. */
+/* HAMi's flags, and Volcano's. Those without help are listed in the docs only. */
 struct flags peer_flags(struct scheduler_settings *settings, struct arena *arena);
+struct flags volcano_flags(struct scheduler_settings *settings, struct arena *arena);
 
 /* Applies the peers' environment and what their flags imply. */
 enum exit_status peer_settings_apply(struct scheduler_settings *settings);

@@ -2,6 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/dialect_flags.h"
+#include "cli/sharing_flags.h"
+#include "daemon/conf_file.h"
 #include "sim/load.h"
 #include "sim/simulation.h"
 #include "view/report_json.h"
@@ -53,23 +55,38 @@ static enum exit_status simulate(struct strings paths, const struct dialect *dia
     return status;
 }
 
+static enum exit_status apply_conf(const char *path, struct dialect *dialect,
+                                   struct sched_options *options)
+{
+    struct conf_file file = {path, .dialect = dialect};
+    struct err err;
+    bool ok = conf_file_load(&file, &err);
+    if (!ok)
+        fprintf(stderr, "allot " NAME ": %s\n", err.text);
+    if (file.moot.length)
+        fprintf(stderr, "warning: in the scheduler's configuration, these have no effect: %s\n",
+                file.moot.bytes);
+    options->sharing = file.conf.sharing;
+    conf_file_free(&file);
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
 enum exit_status simulate_command(struct strings arguments, struct arena *arena)
 {
     const char *output = "text";
-    struct sched_options options = {.preemption = true};
+    struct sched_options options = {0};
+    const char *conf_path = NULL;
     struct dialect_settings settings = {0};
     const struct flag flags[] = {
         {"output", "FORMAT", "text (default) or json.", 'o', .text = &output},
         {"scheduler-name", "NAME",
          "Place only this scheduler's pods. May be\nrepeated. Default: all.",
          .list = &options.scheduler_names},
-        {"preemption", NULL,
-         "Evict pods of lower priority to make room. On\nunless --preemption=false.",
-         .on = &options.preemption},
     };
-    const struct command command = {
-        NAME, "[FLAG]... PATH...", description, examples,
-        flags_join(FLAGS_COPY(arena, flags), dialect_flags(&settings, arena), arena)};
+    struct flags all =
+        flags_join(FLAGS_COPY(arena, flags), sharing_flags(&options, &conf_path, arena), arena);
+    const struct command command = {NAME, "[FLAG]... PATH...", description, examples,
+                                    flags_join(all, dialect_flags(&settings, arena), arena)};
     struct strings paths = {0};
     enum exit_status status;
     if (!flags_parse(&command, arguments, arena, &paths, &status))
@@ -82,6 +99,8 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
     struct dialect dialect;
     struct buf moot_keys = {0};
     status = dialect_from_settings(&dialect, NAME, &settings, &moot_keys);
+    if (status == EXIT_DONE)
+        status = apply_conf(conf_path, &dialect, &options);
     if (status == EXIT_DONE)
         status = simulate(paths, &dialect, options, text_equal(output, "json"));
     if (moot_keys.length)

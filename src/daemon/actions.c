@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "daemon/evict.h"
 #include "daemon/gates.h"
+#include "daemon/statuses.h"
 #include "daemon/volumes.h"
 #include "dialect/kinds.h"
 #include "dialect/writes.h"
@@ -69,12 +70,12 @@ static bool on_event_done(void *context, const struct write *write,
     return again;
 }
 
-static void add_event(struct actions *actions, const struct event *event, const char *occasion)
+void actions_add_event(struct actions *actions, const struct event *event)
 {
     const struct api_target target = {"v1", "events", .ns = event_namespace(event->about)};
     writer_add(actions->writer,
                (struct write){URGENCY_EVENT, "POST", CONTENT_JSON, api_path(target),
-                              write_event(event, occasion, actions_unix_ms(actions)),
+                              write_event(event, event->about->version, actions_unix_ms(actions)),
                               .on_done = on_event_done});
 }
 
@@ -82,7 +83,7 @@ void actions_add_pod_event(struct actions *actions, const struct pod *pod, bool 
                            const char *reason, const char *message)
 {
     const struct event event = {&pod->object, warning, reason, message, pod->scheduler_name};
-    add_event(actions, &event, pod->object.version);
+    actions_add_event(actions, &event);
 }
 
 /* Tries again even after a refusal, which may be mended, for as long as the pod stays as it is. */
@@ -140,12 +141,25 @@ static void report_wait(struct actions *actions, const struct intent *intent)
                           pod->tentative ? reason : "FailedScheduling", intent->message);
 }
 
+static void evict_all(struct actions *actions, struct strings victims)
+{
+    for (size_t i = 0; i < victims.count; i++)
+        evict(actions, ledger_pod(&actions->sched->ledger, victims.items[i]));
+}
+
+static void release(struct actions *actions, const struct intent *intent)
+{
+    log_warn("gang %s has been below its minimum for too long; its %zu other pods are released",
+             intent->gang->asked.spec_key, intent->victims.count);
+    actions->releases++;
+    evict_all(actions, intent->victims);
+}
+
 static void act_on_hold(struct actions *actions, const struct intent *intent)
 {
     if (intent->message)
         report_wait(actions, intent);
-    for (size_t i = 0; i < intent->victims.count; i++)
-        evict(actions, ledger_pod(&actions->sched->ledger, intent->victims.items[i]));
+    evict_all(actions, intent->victims);
     for (size_t i = 0; i < intent->volume_step_count; i++)
         volumes_take_step(actions, &intent->volume_steps[i]);
 }
@@ -158,16 +172,16 @@ static void report_node(struct actions *actions, const struct node *node, const 
     }
     log_warn("node %s: %s", node->name, message);
     const struct event event = {&node->spec->object, true, "NodeTrouble", message, "allot"};
-    add_event(actions, &event, node->spec->object.version);
+    actions_add_event(actions, &event);
 }
 
-void actions_carry_out(struct actions *actions, const struct intent *intent)
+static void carry_out(struct actions *actions, const struct intent *intent)
 {
     switch (intent->kind) {
     case INTENT_NONE:
         break;
     case INTENT_BIND:
-        gates_bind(actions->gates, intent->pod);
+        confirmations_bind(&actions->confirmations, intent->pod);
         break;
     case INTENT_HOLD:
         act_on_hold(actions, intent);
@@ -181,5 +195,20 @@ void actions_carry_out(struct actions *actions, const struct intent *intent)
     case INTENT_NUDGE:
         nudge(actions, intent->pod);
         break;
+    case INTENT_RELEASE:
+        release(actions, intent);
+        break;
+    case INTENT_REPORT_GANG:
+        statuses_write_gang(actions, intent->gang->spec, intent->gang_status);
+        break;
+    case INTENT_REPORT_QUEUE:
+        statuses_write_queue(actions, intent->queue->spec, intent->queue_status);
+        break;
     }
+}
+
+void actions_carry_out(struct actions *actions, const struct intent *intent)
+{
+    for (; intent; intent = intent->next)
+        carry_out(actions, intent);
 }

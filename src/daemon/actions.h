@@ -1,8 +1,10 @@
 /* Carries out the core's intents as writes, and tells it how they ended. */
 #pragma once
 
+#include "daemon/confirmations.h"
 #include "daemon/pod_labels.h"
 #include "dialect/dialect.h"
+#include "dialect/writes.h"
 #include "kube/writer.h"
 #include "sched/sched.h"
 
@@ -21,16 +23,18 @@ struct actions {
     const struct dialect *dialect;
     int64_t bound_unix_ns; /* The stamp of the last Binding. */
     struct label_queue labels;
+    struct confirmations confirmations;
 
     /* Optional. Hears of each bind that has succeeded, or failed other than by a conflict. */
     void (*on_bind_end)(void *listener, const char *uid, const char *failure);
     void *listener;
 
     uint64_t binds[BIND_RESULT_COUNT];
-    uint64_t preemptions;
+    uint64_t preemptions, releases;
 };
 
-void actions_carry_out(struct actions *actions, const struct intent *intent);
+void actions_carry_out(struct actions *actions,
+                       const struct intent *intent); /* And those behind it. */
 
 /* Aims the write at this version of the object, and queues it. `subresource` may be NULL. */
 void actions_write(struct actions *actions, const struct object *object, const char *subresource,
@@ -43,6 +47,7 @@ void actions_patch_pod(struct actions *actions, const struct pod *pod, const cha
 /* The pod, if it is unbound and still at the version that the write was made for. */
 const struct pod *actions_unchanged_pod(const struct actions *actions, const struct write *write);
 
+void actions_add_event(struct actions *actions, const struct event *event);
 void actions_add_pod_event(struct actions *actions, const struct pod *pod, bool warning,
                            const char *reason, const char *message);
 

@@ -4,7 +4,7 @@
 #include "daemon/extender.h"
 #include "daemon/webhook.h"
 
-#define DOORS_MAX 6
+#define DOORS_MAX 8
 
 /* Every door has /healthz and /readyz. */
 struct door_options {
@@ -25,7 +25,7 @@ struct door {
 
 /* Set the first four fields and zero the rest. Must not move once a door is open. */
 struct doors {
-    const struct scheduler *scheduler;
+    struct scheduler *scheduler;
     struct extender *extender;
     const struct webhook_rules *webhook_rules;
     bool legacy_metrics;

@@ -3,10 +3,19 @@
 #include "base/log.h"
 #include "dialect/writes.h"
 
-/* It names no beneficiary, which may be another tenant's. */
-#define MESSAGE "preempted to make room for a pod of higher priority"
-
 #define REFUSALS_MAX 3 /* Then another victim is looked for. */
+
+/* It names no beneficiary, which may be another tenant's. */
+static const char *grounds(const struct actions *actions, const struct pod *victim)
+{
+    const struct eviction *eviction =
+        evictions_find(&actions->sched->evictions, victim->object.key);
+    if (!eviction->beneficiary)
+        return "released, as its gang has been below its minimum for too long";
+    return victim->priority < eviction->priority
+               ? "preempted to make room for a pod of higher priority"
+               : "evicted to give another queue back its share";
+}
 
 static bool is_wanted(void *context, const struct write *write)
 {
@@ -52,13 +61,13 @@ static bool on_marked(void *context, const struct write *write,
                   (struct write){URGENCY_PLACEMENT, "DELETE", CONTENT_JSON,
                                  .body = write_deletion(victim), .on_done = on_deleted,
                                  .is_wanted = is_wanted, .context = actions});
-    actions_add_pod_event(actions, victim, false, "Preempted", MESSAGE);
+    actions_add_pod_event(actions, victim, false, "Preempted", grounds(actions, victim));
     return false;
 }
 
 void evict(struct actions *actions, const struct pod *victim)
 {
-    char *patch = write_disruption(victim, MESSAGE, actions_unix_ms(actions));
+    char *patch = write_disruption(victim, grounds(actions, victim), actions_unix_ms(actions));
     actions_write(actions, &victim->object, "status",
                   (struct write){URGENCY_PLACEMENT, "PATCH", CONTENT_STRATEGIC_PATCH, .body = patch,
                                  .on_done = on_marked, .is_wanted = is_wanted, .context = actions});

@@ -4,19 +4,11 @@
 #include "base/number.h"
 #include "daemon/binds.h"
 #include "daemon/node_lock.h"
+#include "daemon/ticket.h"
 
 /* A lock that is held this long makes the pods behind it look for other nodes. */
 #define STALL_MS (3 * SECOND_MS)
 #define REFUSED_PAUSE_MS (5 * SECOND_MS)
-
-/* One reservation's place in line. */
-struct ticket {
-    char *uid, *version;
-    uint64_t node_digest; /* Of the node as it was when the cards were chosen. */
-    bool sent;
-    int64_t sent_ms;
-    struct link in_line;
-};
 
 struct gate {
     struct gates *gates;
@@ -69,24 +61,9 @@ static void wake(struct gate *gate)
         wake_at(gate, 0);
 }
 
-static struct ticket *as_ticket(const struct link *link)
-{
-    return link ? CONTAINER_OF(link, struct ticket, in_line) : NULL;
-}
-
-static void tear_up(struct ticket *ticket)
-{
-    list_remove(&ticket->in_line);
-    free(ticket->uid);
-    free(ticket->version);
-    free(ticket);
-}
-
-/* NULL once the reservation has ended. */
 static struct pod *pod_of(const struct gate *gate, const struct ticket *ticket)
 {
-    struct pod *pod = ledger_pod(&sched_of(gate)->ledger, ticket->uid);
-    return pod && !pod->node_name && text_equal(pod->object.version, ticket->version) ? pod : NULL;
+    return ticket_pod(ticket, &sched_of(gate)->ledger);
 }
 
 /* Returns whether it has ended the reservation, or will have. */
@@ -98,7 +75,7 @@ static void dismiss_unsent(struct gate *gate, dismissal *dismiss, const char *re
         struct pod *pod = pod_of(gate, ticket);
         next = as_ticket(ticket->in_line.next);
         if (!pod || (!ticket->sent && dismiss(gate, pod, reason)))
-            tear_up(ticket);
+            ticket_tear_up(ticket);
     }
 }
 
@@ -122,16 +99,9 @@ static bool fail(struct gate *gate, struct pod *pod, const char *reason)
     return true;
 }
 
-static void empty_line(struct gate *gate)
-{
-    struct link *link;
-    while ((link = list_pop(&gate->line)))
-        tear_up(as_ticket(link));
-}
-
 static void destroy(struct gate *gate)
 {
-    empty_line(gate);
+    tickets_tear_up(&gate->line);
     wake_at(gate, NEVER);
     node_lock_free(&gate->lock);
     free(gate->node_name);
@@ -191,10 +161,7 @@ void gates_bind(struct gates *gates, const struct pod *pod)
         return;
     }
     struct gate *gate = map_get(&gates->by_node, pod->node->name);
-    struct ticket *ticket = mem_alloc(1, sizeof *ticket);
-    *ticket = (struct ticket){mem_strdup(pod->object.key), mem_strdup(pod->object.version),
-                              .node_digest = node->object.digest};
-    list_append(&gate->line, &ticket->in_line);
+    ticket_issue(&gate->line, pod);
     wake(gate);
 }
 
@@ -204,7 +171,7 @@ bool gates_withdraw(struct gates *gates, struct pod *pod)
     for (struct link *link = gate ? gate->line.first : NULL; link; link = link->next) {
         struct ticket *ticket = as_ticket(link);
         if (!ticket->sent && pod_of(gate, ticket) == pod) {
-            tear_up(ticket);
+            ticket_tear_up(ticket);
             return withdraw(gate, pod, NULL);
         }
     }
@@ -309,7 +276,7 @@ static int64_t advance(struct gate *gate, int64_t now_ms)
     struct node *node = node_of(gate);
     struct ticket *first;
     while ((first = as_ticket(gate->line.first)) && !stays_first(gate, first, now_ms))
-        tear_up(as_ticket(list_pop(&gate->line)));
+        ticket_tear_up(as_ticket(list_pop(&gate->line)));
     if (!first)
         return pursue_lock(gate, node, NULL, now_ms);
 
@@ -357,7 +324,7 @@ void gates_abandon(struct gates *gates)
 {
     MAP_FOR_EACH (entry, &gates->by_node) {
         struct gate *gate = entry->value;
-        empty_line(gate);
+        tickets_tear_up(&gate->line);
         node_lock_forget_writes(&gate->lock);
         wake(gate);
     }

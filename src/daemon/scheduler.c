@@ -21,11 +21,19 @@ static void on_end_list(void *context)
 {
     struct feed *feed = context;
     struct scheduler *scheduler = feed->scheduler;
-    sched_end_list(&scheduler->sched, feed->kind);
+    sched_end_list(&scheduler->sched, feed->kind, platform_now_ms(scheduler->platform));
     if (feed->kind == KIND_NODE)
         gates_drop_lost_nodes(&scheduler->gates);
     if (feed->kind == KIND_POD && scheduler->lists_for_proof)
         fence_prove_by_list(&scheduler->fence);
+}
+
+/* Nothing else may ever name a malformed queue or HyperNode. */
+static void log_fault(const struct ledger *ledger, const struct object *object)
+{
+    const struct object *known = ledger_get(ledger, object->kind, object->key);
+    if (object->fault && !(known && text_equal(known->fault, object->fault)))
+        log_warn("%s %s is malformed: %s", kinds[object->kind].name, object->key, object->fault);
 }
 
 static void on_put(void *context, const struct value *value)
@@ -37,6 +45,8 @@ static void on_put(void *context, const struct value *value)
         fence_observe(&scheduler->fence, value, as_pod(object));
     else if (feed->kind == KIND_NODE)
         gates_observe(&scheduler->gates, value);
+    else if (feed->kind == KIND_QUEUE || feed->kind == KIND_HYPERNODE)
+        log_fault(&scheduler->sched.ledger, object);
     sched_put(&scheduler->sched, object, platform_now_ms(scheduler->platform));
 }
 
@@ -45,7 +55,8 @@ static void on_remove(void *context, const struct value *value)
     struct feed *feed = context;
     struct arena arena = {0};
     const char *key = kind_key_of(feed->kind, value, &arena);
-    sched_remove(&feed->scheduler->sched, feed->kind, key);
+    sched_remove(&feed->scheduler->sched, feed->kind, key,
+                 platform_now_ms(feed->scheduler->platform));
     if (feed->kind == KIND_NODE)
         gates_drop_lost_node(&feed->scheduler->gates, key);
     arena_free(&arena);
@@ -57,7 +68,7 @@ static void init_feed(struct scheduler *scheduler, enum kind kind)
     bool guests_only = scheduler->options.sched.guests_only;
     const struct watch_options options = {
         .target = {kinds[kind].api_version, kinds[kind].resource, .ns = kinds[kind].only_namespace},
-        .field_selector = kinds[kind].field_selector,
+        .field_selector = guests_only ? kinds[kind].extender_selector : NULL,
         .lane = LANE_WATCH,
         .timeout_s = scheduler->options.watch_timeout_s,
         .sink = {on_begin_list, on_end_list, on_put, on_remove, feed},
@@ -77,6 +88,7 @@ void scheduler_init(struct scheduler *scheduler, struct platform *platform,
     writer_init(&scheduler->writer, platform);
     scheduler->actions = (struct actions){platform, &scheduler->sched, &scheduler->writer,
                                           &scheduler->gates, .dialect = options->dialect};
+    scheduler->actions.confirmations.actions = &scheduler->actions;
     gates_init(&scheduler->gates, &scheduler->actions, options->lock_timeout_ms);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         init_feed(scheduler, kind);
@@ -90,6 +102,7 @@ void scheduler_free(struct scheduler *scheduler)
 {
     writer_free(&scheduler->writer);
     fence_free(&scheduler->fence);
+    confirmations_free(&scheduler->actions.confirmations);
     gates_free(&scheduler->gates);
     label_queue_free(&scheduler->actions.labels);
     if (scheduler->options.leader_elect)
@@ -126,6 +139,7 @@ bool scheduler_is_current(const struct scheduler *scheduler)
 static void drop_all_work(struct scheduler *scheduler)
 {
     writer_abandon(&scheduler->writer);
+    confirmations_free(&scheduler->actions.confirmations);
     gates_abandon(&scheduler->gates);
     label_queue_free(&scheduler->actions.labels);
     sched_abandon(&scheduler->sched, platform_now_ms(scheduler->platform));
@@ -184,8 +198,10 @@ static int64_t follow_feeds(struct scheduler *scheduler)
 {
     int64_t deadline_ms = NEVER;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (!scheduler->feeds[kind].unused)
-            deadline_ms = min64(deadline_ms, watch_tick(&scheduler->feeds[kind].watch));
+        struct feed *feed = &scheduler->feeds[kind];
+        if (!feed->unused)
+            deadline_ms = min64(deadline_ms, watch_tick(&feed->watch));
+        scheduler->actions.confirmations.is_watched[kind] = !feed->watch.denied;
     }
     if (!scheduler->ready && is_loaded(scheduler)) {
         const struct map *objects = scheduler->sched.ledger.objects;
@@ -203,6 +219,13 @@ struct work {
     enum urgency urgency;
 };
 
+static void note_latency(struct scheduler *scheduler, const struct intent *intent, int64_t began_ms)
+{
+    int64_t now_ms = platform_now_ms(scheduler->platform);
+    latencies_note_step(&scheduler->latencies, intent, now_ms - began_ms,
+                        now_ms + scheduler->sched.unix_offset_ms);
+}
+
 static int64_t take_turn(struct scheduler *scheduler, struct work work)
 {
     int64_t now_ms = platform_now_ms(scheduler->platform);
@@ -213,6 +236,8 @@ static int64_t take_turn(struct scheduler *scheduler, struct work work)
             return NEVER; /* An answer will make room, and cause a tick. */
         if (!work.step(&scheduler->sched, now_ms, &intent))
             return work.deadline(&scheduler->sched);
+        if (work.urgency == URGENCY_PLACEMENT)
+            note_latency(scheduler, &intent, now_ms);
         actions_carry_out(&scheduler->actions, &intent);
     }
     return now_ms;
@@ -224,6 +249,7 @@ static int64_t decide(struct scheduler *scheduler)
     static const struct work reporting = {sched_report_step, sched_report_deadline, URGENCY_STATUS};
     if (!is_loaded(scheduler))
         return NEVER;
+    sched_keep_up(&scheduler->sched, platform_now_ms(scheduler->platform));
     if (scheduler->options.leader_elect) {
         int64_t deadline_ms = scheduler->term ? fence_tick(&scheduler->fence) : NEVER;
         if (scheduler->fence.mark_is_lost && scheduler_hurry_proof(scheduler))
@@ -242,6 +268,9 @@ static int64_t decide(struct scheduler *scheduler)
     if (scheduler->sched.has_news && writer_has_room(&scheduler->writer, URGENCY_PLACEMENT))
         deadline_ms = INT64_MIN;
     deadline_ms = min64(deadline_ms, take_turn(scheduler, reporting));
+    if (scheduler->feeds[KIND_QUEUE].watch.loaded)
+        deadline_ms =
+            min64(deadline_ms, usual_queues_tick(&scheduler->usual_queues, &scheduler->actions));
     return min64(deadline_ms, pod_labels_tick(&scheduler->actions));
 }
 
@@ -255,6 +284,7 @@ void scheduler_stop(struct scheduler *scheduler)
 {
     if (scheduler->stop_stage != STOP_NOT_ASKED)
         return;
+    confirmations_close(&scheduler->actions.confirmations);
     gates_close(&scheduler->gates);
     enter_stop_stage(scheduler, STOP_SETTLING, SETTLE_MS);
 }
@@ -284,6 +314,8 @@ static int64_t wind_down(struct scheduler *scheduler)
 
 int64_t scheduler_tick(struct scheduler *scheduler)
 {
+    scheduler->sched.unix_offset_ms =
+        actions_unix_ms(&scheduler->actions) - platform_now_ms(scheduler->platform);
     int64_t deadline_ms = follow_feeds(scheduler);
     if (scheduler->options.leader_elect)
         deadline_ms = min64(deadline_ms, follow_lease(scheduler));

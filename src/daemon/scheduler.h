@@ -6,6 +6,8 @@
 
 #include "daemon/fence.h"
 #include "daemon/gates.h"
+#include "daemon/latencies.h"
+#include "daemon/usual_queues.h"
 #include "kube/lease.h"
 
 /* Its strings must outlive the scheduler. */
@@ -43,6 +45,8 @@ struct scheduler {
     struct gates gates;
     struct lease lease;
     struct fence fence;
+    struct usual_queues usual_queues;
+    struct latencies latencies;
     uint64_t term;        /* The lease's term in which it acts, or 0. */
     bool ready;           /* Every first list has been applied. */
     bool lists_for_proof; /* A list of pods has begun in this term. */

@@ -1,8 +1,10 @@
 #include "daemon/scheduler_metrics.h"
 
 #include "dialect/kinds.h"
+#include "sched/shares.h"
 #include "view/hami_metrics.h"
 #include "view/ledger_metrics.h"
+#include "view/volcano_metrics.h"
 
 static void write_pods(const struct sched *sched, struct metrics *metrics)
 {
@@ -17,6 +19,12 @@ static void write_pods(const struct sched *sched, struct metrics *metrics)
                    (int64_t)(booked - reserved - sched->ledger.held.count));
 }
 
+/* Two groups have a resource of this name. */
+static const char *kind_label(enum kind kind)
+{
+    return kind == KIND_COSCHEDULING_GROUP ? "podgroups.scheduling.x-k8s.io" : kinds[kind].resource;
+}
+
 static void write_traffic(const struct scheduler *scheduler, struct metrics *metrics)
 {
     static const char *const results[BIND_RESULT_COUNT] = {"ok", "conflict", "error"};
@@ -26,15 +34,32 @@ static void write_traffic(const struct scheduler *scheduler, struct metrics *met
                        (int64_t)scheduler->actions.binds[result]);
     metrics_counter(metrics, "allot_preemptions_total", "Pods deleted to make room.");
     metrics_sample(metrics, NO_LABELS, (int64_t)scheduler->actions.preemptions);
+    metrics_counter(metrics, "allot_gang_releases_total",
+                    "Gangs that were cut short and given up.");
+    metrics_sample(metrics, NO_LABELS, (int64_t)scheduler->actions.releases);
     metrics_counter(metrics, "allot_api_writes_total", "Writes sent, those to the Lease aside.");
     metrics_sample(metrics, NO_LABELS, (int64_t)scheduler->writer.sent);
     metrics_counter(metrics, "allot_lists_total", "Whole lists applied.");
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        metrics_sample(metrics, LABELS("resource", kinds[kind].resource),
+        metrics_sample(metrics, LABELS("resource", kind_label(kind)),
                        (int64_t)scheduler->feeds[kind].watch.lists);
 }
 
-void scheduler_metrics(const struct scheduler *scheduler, bool with_legacy_names, struct buf *out)
+static void write_for_volcano(struct scheduler *scheduler, struct metrics *metrics)
+{
+    const uint64_t *binds = scheduler->actions.binds;
+    metrics_counter(metrics, "volcano_schedule_attempts_total",
+                    "Binds, and decisions that placed nothing.");
+    metrics_sample(metrics, LABELS("result", "scheduled"), (int64_t)binds[BIND_OK]);
+    metrics_sample(metrics, LABELS("result", "unschedulable"),
+                   (int64_t)scheduler->latencies.refusals);
+    metrics_sample(metrics, LABELS("result", "error"), (int64_t)binds[BIND_ERROR]);
+    latencies_write(&scheduler->latencies, metrics);
+    shares_refresh(&scheduler->sched.ledger.gangs);
+    volcano_metrics(&scheduler->sched, metrics);
+}
+
+void scheduler_metrics(struct scheduler *scheduler, bool with_legacy_names, struct buf *out)
 {
     struct metrics metrics = {.out = out};
     metrics_gauge(&metrics, "allot_build_info", "Always 1.");
@@ -44,6 +69,8 @@ void scheduler_metrics(const struct scheduler *scheduler, bool with_legacy_names
     write_traffic(scheduler, &metrics);
     write_pods(&scheduler->sched, &metrics);
     ledger_metrics(&scheduler->sched.ledger, &metrics);
+    if (!scheduler->options.sched.guests_only)
+        write_for_volcano(scheduler, &metrics);
     const char *version = "allot-" ALLOT_VERSION;
     metrics_gauge(&metrics, "hami_build_info", "Always 1. The version is allot's.");
     metrics_sample(&metrics,

@@ -3,4 +3,4 @@
 
 #include "daemon/scheduler.h"
 
-void scheduler_metrics(const struct scheduler *scheduler, bool with_legacy_names, struct buf *out);
+void scheduler_metrics(struct scheduler *scheduler, bool with_legacy_names, struct buf *out);

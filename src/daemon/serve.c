@@ -13,14 +13,14 @@
  * work in hand, so a nap loses no time and lets one waking handle several answers. */
 #define BUSY_WRITES 16
 #define BUSY_NAP_MS 3
-#define GUEST_QUIET_MS                                                                             \
-    SECOND_MS /* kube-scheduler asks about one pod at a time, and would wait.                      \
-               */
+/* kube-scheduler asks about one pod at a time, and would wait for a nap. */
+#define GUEST_QUIET_MS SECOND_MS
 
 /* Must not move. */
 struct process {
     struct loop *loop;
     struct connection *connection;
+    struct conf_file *conf_file;
     char *identity;
     struct scheduler scheduler;
     struct extender extender;
@@ -46,7 +46,9 @@ static char *make_identity(struct rng *rng, bool follows_lease)
 static int64_t tick(struct process *process)
 {
     struct scheduler *scheduler = &process->scheduler;
-    int64_t deadline_ms = scheduler_tick(scheduler);
+    if (conf_file_look(process->conf_file, loop_now_ms()))
+        sched_set_sharing(&scheduler->sched, process->conf_file->conf.sharing);
+    int64_t deadline_ms = min64(scheduler_tick(scheduler), process->conf_file->next_look_ms);
     if (process->signs_itself)
         deadline_ms = min64(deadline_ms, webhook_certificate_tick(&process->certificate));
     role_label_show(&process->role_label, scheduler_leads(scheduler));
@@ -118,7 +120,7 @@ static bool serve(const struct serve_options *options, const struct kube_config 
                   struct loop *loop, struct connection *connection, struct err *err)
 {
     struct platform *platform = &connection->platform;
-    struct process process = {loop, .connection = connection};
+    struct process process = {loop, connection, .conf_file = options->conf_file};
     struct scheduler_options settings = options->scheduler;
     process.identity = make_identity(&platform->rng, settings.lease.follows);
     settings.lease.identity = process.identity;

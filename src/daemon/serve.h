@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "daemon/conf_file.h"
 #include "daemon/doors.h"
 #include "daemon/webhook_certificate.h"
 #include "kube/config.h"
@@ -14,6 +15,7 @@ struct serve_options {
     struct webhook_rules webhook_rules;
     struct webhook_certificate_options certificate; /* The address is filled in. */
     int64_t lock_wait_ms;                           /* Of a guest's bind. */
+    struct conf_file *conf_file;                    /* Loaded. */
     bool legacy_metrics;
     const char *own_ns, *own_pod; /* To label with its role; or NULL. */
 };

@@ -219,7 +219,7 @@ static void add_victims(struct victims_on_node *on_node, const struct room *more
                         struct arena *arena)
 {
     struct strings given = on_node->uids;
-    size_t count = given.count + (size_t)more->cost.victims;
+    size_t count = given.count + more->victim_count;
     on_node->uids = (struct strings){arena_alloc(arena, count, sizeof *given.items), count};
     for (size_t i = 0; i < count; i++)
         on_node->uids.items[i] =

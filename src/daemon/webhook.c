@@ -43,7 +43,8 @@ static void review_pod(const struct webhook_rules *rules, const struct scheduler
     const struct value *value = value_get(request, "object");
     const char *ns = text_or(value_get_text(request, "namespace"),
                              value_get_text(value_get(value, "metadata"), "namespace"));
-    struct pod *pod = pod_decode_template(dialect, value, value, text_or(ns, "default"), "", "");
+    struct pod *pod = pod_decode_template(
+        dialect, value, value, (struct pod_identity){text_or(ns, "default"), "", "", NO_OWNER});
     struct buf objection = {0};
     if (webhook_concerns(rules, value, pod)) {
         webhook_object(rules, value, pod, &objection);

@@ -3,6 +3,7 @@
 #include "dialect/gpushare.h"
 #include "dialect/hami_request.h"
 #include "dialect/hami_wishes.h"
+#include "dialect/volcano_cards.h"
 
 /* A vendor, and the first of its resources that the pod names. */
 struct mention {
@@ -33,15 +34,33 @@ static void take_requests(struct decoder *decoder, struct mention mention,
         shape_refuse(shape, WAIT_UNSUPPORTED,
                      decoder_complaint(decoder, mention.resource,
                                        "cannot be had by a pod that also asks for %s",
-                                       shape->family->resource));
+                                       shape->asked_as->resource));
         return;
     }
     struct peak peak = {0};
     for (size_t i = 0; i < requests.count; i++)
         peak_add(&peak, requests.items[i].role, (struct share){.slots = requests.items[i].count});
-    shape->family = &mention.vendor->family;
+    shape->family = mention.vendor->cards;
+    shape->asked_as = &mention.vendor->family;
     shape->cards = requests;
     shape->card_count = peak.most.slots;
+}
+
+static struct card_requests read_by_protocol(struct decoder *decoder, const struct vendor *vendor,
+                                             struct containers containers,
+                                             const struct value *annotations, struct shape *shape)
+{
+    switch (vendor->protocol) {
+    case PROTOCOL_GPUSHARE:
+        return gpushare_read_requests(decoder, vendor, containers);
+    case PROTOCOL_VOLCANO_VGPU:
+        return vgpu_read_requests(decoder, vendor, containers, annotations, shape);
+    case PROTOCOL_VOLCANO_INDEX:
+        return gpu_index_read_requests(decoder, vendor, containers, shape);
+    case PROTOCOL_HAMI:
+        break;
+    }
+    return hami_read_requests(decoder, vendor, containers, annotations, shape);
 }
 
 static void read_mentioned(struct decoder *decoder, struct mention mention,
@@ -58,8 +77,7 @@ static void read_mentioned(struct decoder *decoder, struct mention mention,
         return;
     }
     struct card_requests requests =
-        vendor->gpushare ? gpushare_read_requests(decoder, vendor, containers)
-                         : hami_read_requests(decoder, vendor, containers, annotations, shape);
+        read_by_protocol(decoder, vendor, containers, annotations, shape);
     if (requests.count)
         take_requests(decoder, mention, requests, shape);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/err.h"
+#include "base/timestamp.h"
 #include "dialect/kinds.h"
 
 void decoder_note(struct decoder *decoder, const char *text)
@@ -18,6 +19,11 @@ void decoder_note(struct decoder *decoder, const char *text)
     }
     buf_append_text(&decoder->fingerprint, text);
     buf_append_text(&decoder->fingerprint, "\xFF;");
+}
+
+uint64_t decoder_digest(const struct decoder *decoder)
+{
+    return text_hash(0, buf_text(&decoder->fingerprint));
 }
 
 const char *decoder_complaint(struct decoder *decoder, const struct value *value,
@@ -134,6 +140,16 @@ bool read_bool(struct decoder *decoder, const struct value *parent, const char *
     return result;
 }
 
+int64_t read_time(struct decoder *decoder, const struct value *parent, const char *key,
+                  int64_t fallback)
+{
+    const struct value *value = field(decoder, parent, key);
+    const char *text = peek_text(decoder, value);
+    if (text && !timestamp_parse(text, &fallback))
+        expected(decoder, value, "an RFC 3339 time");
+    return fallback;
+}
+
 struct strings read_strings(struct decoder *decoder, const struct value *parent, const char *key)
 {
     const struct value *array = read_array(decoder, parent, key);
@@ -224,7 +240,7 @@ struct object *decoder_finish(struct decoder *decoder, struct object *object)
 {
     object->key = kind_key(object->kind, object->ns, object->name, object->uid, &decoder->arena);
     object->fault = decoder->fault;
-    object->digest = text_hash(0, buf_text(&decoder->fingerprint));
+    object->digest = decoder_digest(decoder);
     object->arena = decoder->arena;
     buf_free(&decoder->fingerprint);
     *decoder = (struct decoder){0};

@@ -38,6 +38,8 @@ int64_t read_int_between(struct decoder *decoder, const struct value *parent, co
                          int64_t least,
                          int64_t most); /* An absent field is 0, if that is allowed. */
 bool read_bool(struct decoder *decoder, const struct value *parent, const char *key);
+int64_t read_time(struct decoder *decoder, const struct value *parent, const char *key,
+                  int64_t fallback); /* In Unix milliseconds. */
 struct strings read_strings(struct decoder *decoder, const struct value *parent, const char *key);
 
 /* The index in `names` of the field's text. An absent field is the empty text. */
@@ -57,6 +59,9 @@ struct resources read_resources(struct decoder *decoder, const struct value *par
 
 /* Adds to the fingerprint something that was learnt without the functions above. */
 void decoder_note(struct decoder *decoder, const char *text);
+
+/* Of all that has been read so far. */
+uint64_t decoder_digest(const struct decoder *decoder);
 
 /* Words a complaint about `value`, in the arena: spec.priority: "high" is not a whole number */
 const char *decoder_complaint(struct decoder *decoder, const struct value *value,

@@ -2,10 +2,9 @@
 
 #include <string.h>
 
-#include "base/yaml.h"
+#include "dialect/config_file.h"
 #include "dialect/vendor_row.h"
 
-#define CONFIG_MAP_KEY "device-config.yaml"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
 /* The rows that a chip of HAMi's lists starts from, if it has none of its own yet. */
@@ -40,7 +39,6 @@ struct reading {
     struct decoder decoder; /* Has the dialect's arena for the length of a document. */
     struct buf *moot_keys;
     struct map moot_seen;
-    bool has_content;
 };
 
 /* A key that every item of a list has is named once. */
@@ -173,10 +171,10 @@ static void read_section(struct reading *reading, const struct value *root,
     }
 }
 
-static bool read_sections(struct reading *reading, const struct value *root, struct err *err)
+static bool read_sections(void *context, const struct value *root, struct err *err)
 {
+    struct reading *reading = context;
     struct dialect *dialect = reading->dialect;
-    reading->has_content = true;
     reading->decoder = (struct decoder){root, .arena = dialect->arena};
     VALUE_FOR_EACH (section, root) {
         if (section->type != VALUE_NULL)
@@ -187,26 +185,12 @@ static bool read_sections(struct reading *reading, const struct value *root, str
     return !reading->decoder.fault || err_set(err, "%s", reading->decoder.fault);
 }
 
-static bool on_document(void *context, const struct value *root, struct err *err)
-{
-    struct reading *reading = context;
-    if (root->type != VALUE_OBJECT)
-        return err_set(err, "it is not a mapping with keys such as nvidia and vendors");
-    if (!text_equal(value_get_text(root, "kind"), "ConfigMap"))
-        return read_sections(reading, root, err);
-    const char *inner = value_get_text(value_get(root, "data"), CONFIG_MAP_KEY);
-    if (!inner)
-        return err_set(err, "it is a ConfigMap without the key " CONFIG_MAP_KEY);
-    return yaml_read(inner, strlen(inner), on_document, reading, err) ||
-           err_prefix(err, "data[" CONFIG_MAP_KEY "]");
-}
-
 bool device_config_read(struct dialect *dialect, const char *text, struct buf *moot_keys,
                         struct err *err)
 {
     struct reading reading = {dialect, .moot_keys = moot_keys};
-    bool ok = yaml_read(text, strlen(text), on_document, &reading, err);
+    const struct config_form form = {"device-config.yaml", "nvidia and vendors"};
+    bool ok = config_file_read(text, form, read_sections, &reading, err);
     map_free(&reading.moot_seen);
-    /* As a failed export leaves it. Pods would be sized by defaults that nobody chose. */
-    return ok && (reading.has_content || err_set(err, "it is empty"));
+    return ok;
 }

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "dialect/device_config.h"
 #include "dialect/vendor_row.h"
+#include "dialect/volcano_cards.h"
 
 extern const char embedded_vendors_yaml[];
 
@@ -44,14 +45,43 @@ bool dialect_describes_slice(const struct dialect *dialect, const char *resource
     return vendor && !vendor->unsupported && !text_equal(resource, vendor->family.resource);
 }
 
-static void derive_fields(struct vendor *vendor, struct arena *arena)
+static void name_records(struct vendor *vendor, struct arena *arena)
 {
     const char *stem = text_or(vendor->stem, vendor->family.name);
-    vendor->record = arena_printf(arena, "hami.io/%s-devices-allocated", stem);
-    vendor->record_for_plugin = arena_printf(arena, "hami.io/%s-devices-to-allocate", stem);
-    vendor->memory_factor = max64(1, vendor->memory_factor);
-    vendor->family.memory_unit = vendor->gpushare ? vendor->family.resource : "MiB";
-    vendor->family.kubelet_picks = vendor->inferred_ids != NULL;
+    bool is_vgpu = vendor->protocol == PROTOCOL_VOLCANO_VGPU;
+    vendor->record = is_vgpu ? VGPU_RECORD_ANNOTATION
+                             : arena_printf(arena, "hami.io/%s-devices-allocated", stem);
+    vendor->record_for_plugin = is_vgpu
+                                    ? VGPU_PLUGIN_ANNOTATION
+                                    : arena_printf(arena, "hami.io/%s-devices-to-allocate", stem);
+}
+
+static void derive_family(struct vendor *vendor)
+{
+    struct family *family = &vendor->family;
+    family->memory_factor = vendor->memory_factor = max64(1, vendor->memory_factor);
+    family->memory_unit =
+        vendor_has_equal_cards(vendor) ? text_or(vendor->memory, family->resource) : "MiB";
+    family->charged_as = text_or(family->charged_as, family->resource);
+    family->memory_resource = vendor->memory;
+    family->cores_resource = vendor->cores;
+    family->bound_in_order = vendor->protocol != PROTOCOL_HAMI;
+    family->kubelet_picks = vendor->inferred_ids != NULL;
+}
+
+static bool find_cards(const struct dialect *dialect, struct vendor *vendor, struct err *err)
+{
+    const struct vendor *owner =
+        vendor->cards_of ? dialect_vendor_named(dialect, vendor->cards_of) : vendor;
+    if (!owner ||
+        (vendor->cards_of && (owner->cards != &owner->family || owner->protocol != PROTOCOL_HAMI ||
+                              vendor->protocol != PROTOCOL_VOLCANO_VGPU)))
+        return err_set(
+            err,
+            "cardsOf %s needs the protocol volcano-vgpu, and an earlier row of the protocol hami",
+            text_excerpt(vendor->cards_of).text);
+    vendor->cards = &owner->family;
+    return true;
 }
 
 static bool index_resource(struct dialect *dialect, struct vendor *vendor, const char *resource,
@@ -86,10 +116,12 @@ static bool has_own_inventory(const struct dialect *dialect, const struct vendor
 static bool finish_vendor(struct dialect *dialect, struct vendor *vendor, struct err *err)
 {
     vendor_row_expand(vendor, &dialect->arena);
-    derive_fields(vendor, &dialect->arena);
+    name_records(vendor, &dialect->arena);
+    derive_family(vendor);
     if (!vendor->family.resource)
         return err_set(err, "it lacks resourceCountName");
-    if (!vendor->inventory && !vendor->inferred_ids && !vendor->gpushare && !vendor->unsupported)
+    if (!vendor->inventory && !vendor->inferred_ids && !vendor_has_equal_cards(vendor) &&
+        !vendor->unsupported)
         return err_set(err, "it lacks inventory, the node annotation that lists its cards");
     if (vendor->templates.count && !vendor->whole_mib)
         return err_set(err, "it has templates but lacks memoryAllocatable");
@@ -99,7 +131,7 @@ static bool finish_vendor(struct dialect *dialect, struct vendor *vendor, struct
         if (resources[i] && !index_resource(dialect, vendor, resources[i], err))
             return false;
     }
-    return has_own_inventory(dialect, vendor, err);
+    return find_cards(dialect, vendor, err) && has_own_inventory(dialect, vendor, err);
 }
 
 bool dialect_finish(struct dialect *dialect, struct err *err)

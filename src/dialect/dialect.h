@@ -14,7 +14,9 @@ struct dialect {
     struct map by_resource;
 
     /* For pods with cards that name no policy, in the words of the annotations; or NULL. */
-    const char *node_policy, *card_policy;
+    const char *node_policy, *card_policy; /* They may change between objects. */
+    struct strings
+        served_nodes; /* If there are any, a node needs one of these labels, as key:value. */
     struct selector node_labels; /* Other nodes' HAMi inventories are left alone. */
 };
 

@@ -28,17 +28,20 @@ static const char *id_of(struct arena *arena, int64_t index)
 void gpushare_read_cards(struct decoder *decoder, const struct value *capacity,
                          struct card_list *list, struct stock *stock)
 {
-    const struct value *memory = value_get(capacity, stock->family->resource);
+    const struct vendor *vendor = vendor_of(stock->family);
+    const char *count_resource = vendor->memory ? stock->family->resource : COUNT_RESOURCE;
+    const struct value *memory =
+        value_get(capacity, text_or(vendor->memory, stock->family->resource));
     int64_t total = read_quantity(decoder, memory, IN_UNITS).amount;
     if (!total)
         return;
-    int64_t count = read_quantity(decoder, value_get(capacity, COUNT_RESOURCE), IN_UNITS).amount;
+    int64_t count = read_quantity(decoder, value_get(capacity, count_resource), IN_UNITS).amount;
     int64_t room = (int64_t)(NODE_CARDS_MAX - list->count);
     if (count < 1 || count > room) {
         stock->inventory = INVENTORY_UNREADABLE;
-        stock->fault = decoder_complaint(
-            decoder, memory, "needs " COUNT_RESOURCE " beside it, from 1 to %jd, not %jd",
-            (intmax_t)room, (intmax_t)count);
+        stock->fault =
+            decoder_complaint(decoder, memory, "needs %s beside it, from 1 to %jd, not %jd",
+                              count_resource, (intmax_t)room, (intmax_t)count);
         return;
     }
     stock->inventory = INVENTORY_LISTED;
@@ -47,10 +50,10 @@ void gpushare_read_cards(struct decoder *decoder, const struct value *capacity,
         list->items[list->count++].card = (struct card){
             stock->family,
             id_of(&decoder->arena, index),
-            VENDOR_NAME,
-            VENDOR_NAME,
+            stock->family->name,
+            stock->family->name,
             .index = index,
-            .capacity = {.slots = size, .memory_mib = size},
+            .capacity = {.slots = size, .memory_mib = size, .cores = vendor->card_cores},
             .unit_mib = size < GIB_IN_MIB ? GIB_IN_MIB : 1,
             .healthy = true,
         };

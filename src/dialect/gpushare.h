@@ -13,7 +13,7 @@
 
 const struct family *gpushare_family(const struct dialect *dialect);
 
-/* As hami_read_inventory(), from the node's capacity. */
+/* As hami_read_inventory(), from the node's capacity. Volcano's older cards are read so too. */
 void gpushare_read_cards(struct decoder *decoder, const struct value *capacity,
                          struct card_list *list, struct stock *stock);
 

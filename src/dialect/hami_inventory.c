@@ -4,6 +4,8 @@
  *   up to v2.4   GPU-a1,10,15360,100,NVIDIA-Tesla T4,0,true:
  *   up to v2.7   the same, with the index and the mode as fields 8 and 9
  *   since        [{"id":"GPU-a1","count":10,...}], which leaves out zeros and false
+ *
+ * Volcano's is a fourth: GPU-a1,10,15360,NVIDIA-Tesla T4,true,hami-core:
  */
 #include "dialect/hami_inventory.h"
 
@@ -79,7 +81,7 @@ static bool add_card(struct reading *reading, const char *const *fields)
 {
     if (reading->count == reading->room)
         return err_set(&reading->err, "there are more than %d cards", NODE_CARDS_MAX);
-    struct card card = {&reading->vendor->family, .unit_mib = 1};
+    struct card card = {reading->vendor->cards, .unit_mib = 1};
     if (!check_id(reading, fields) ||
         !read_number(reading, fields, FIELD_SLOTS, &card.capacity.slots) ||
         !read_number(reading, fields, FIELD_MEMORY, &card.capacity.memory_mib) ||
@@ -102,6 +104,22 @@ static bool add_card(struct reading *reading, const char *const *fields)
     return true;
 }
 
+/* Leaves NULL the fields that the encoding lacks. */
+static bool sort_fields(struct reading *reading, struct strings given, const char **fields)
+{
+    static const enum field volcano_order[] = {FIELD_ID,   FIELD_SLOTS,  FIELD_MEMORY,
+                                               FIELD_TYPE, FIELD_HEALTH, FIELD_MODE};
+    bool is_volcano = reading->vendor->protocol == PROTOCOL_VOLCANO_VGPU;
+    size_t fewest = is_volcano ? COUNT_OF(volcano_order) - 1 : OLDEST_FIELD_COUNT;
+    size_t most = is_volcano ? COUNT_OF(volcano_order) : FIELD_COUNT;
+    if (given.count != fewest && given.count != most)
+        return err_set(&reading->err, "card %zu has %zu fields, not %zu or %zu", reading->count + 1,
+                       given.count, fewest, most);
+    for (size_t i = 0; i < given.count; i++)
+        fields[is_volcano ? volcano_order[i] : i] = given.items[i];
+    return true;
+}
+
 static bool read_text_form(struct reading *reading, const char *text)
 {
     struct strings cards = text_split(&reading->scratch, text, ':');
@@ -111,12 +129,8 @@ static bool read_text_form(struct reading *reading, const char *text)
         if (!*cards.items[i])
             continue;
         struct strings given = text_split(&reading->scratch, cards.items[i], ',');
-        if (given.count != OLDEST_FIELD_COUNT && given.count != FIELD_COUNT)
-            return err_set(&reading->err, "card %zu has %zu fields, not 7 or 9", reading->count + 1,
-                           given.count);
         const char *fields[FIELD_COUNT] = {0};
-        memcpy(fields, given.items, given.count * sizeof *fields);
-        if (!add_card(reading, fields))
+        if (!sort_fields(reading, given, fields) || !add_card(reading, fields))
             return false;
     }
     return true;
@@ -192,7 +206,7 @@ static void mark_cards(struct decoder *decoder, const struct value *annotations,
 void hami_read_inventory(struct decoder *decoder, const struct value *annotations,
                          struct card_list *list, struct stock *stock)
 {
-    const struct vendor *vendor = vendor_of(stock->family);
+    const struct vendor *vendor = vendor_of(stock->listed_as);
     const struct value *annotation = value_get(annotations, vendor->inventory);
     const char *text = peek_text(decoder, annotation);
     if (!text)

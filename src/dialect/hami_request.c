@@ -131,6 +131,8 @@ static struct card_request read_request(struct reading *reading, const struct co
     request.memory_mib = read_memory(reading, asked.memory);
     request.memory_percent = read_percent(reading, asked.percent);
     request.cores = min64(read_whole(reading, asked.cores), WHOLE_PERCENT);
+    if (request.memory_percent && vendor->protocol == PROTOCOL_VOLCANO_VGPU)
+        request.memory_mib = 0; /* Of the two, Volcano takes the percentage and HAMi the amount. */
     if (!asked.count && (request.memory_mib || request.memory_percent || request.cores))
         default_count(reading, container, &request);
     if (!request.count)

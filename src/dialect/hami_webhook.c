@@ -18,9 +18,10 @@ static bool asks_for_cards(const struct shape *shape)
     return shape->family || shape->refusal;
 }
 
-static bool is_gpushare(const struct shape *shape)
+/* Whether it asks in gpushare's or Volcano's words. */
+static bool is_foreign(const struct shape *shape)
 {
-    return shape->family && vendor_of(shape->family)->gpushare;
+    return shape->family && vendor_of(shape->asked_as)->protocol != PROTOCOL_HAMI;
 }
 
 static bool names_a_scheduler(const struct webhook_rules *rules, const struct value *spec)
@@ -35,7 +36,7 @@ bool webhook_concerns(const struct webhook_rules *rules, const struct value *val
 {
     if (text_equal(labels_get(pod->labels, "hami.io/webhook"), "ignore") ||
         text_equal(labels_get(pod->labels, "app.kubernetes.io/name"), "allot") ||
-        (is_gpushare(pod->shape) && !rules->takes_gpushare))
+        (is_foreign(pod->shape) && !rules->takes_foreign))
         return false;
     return !pod->shape->container_count || !names_a_scheduler(rules, value_get(value, "spec")) ||
            strings_contain(rules->scheduler_names, pod->scheduler_name);
@@ -69,7 +70,7 @@ void webhook_object(const struct webhook_rules *rules, const struct value *value
         buf_append_text(out, "pod has no containers");
     else if (shape->refusal && shape->refusal_reason == WAIT_INVALID)
         buf_append_text(out, shape->refusal);
-    else if (asks_for_cards(shape) && !is_gpushare(shape))
+    else if (asks_for_cards(shape) && !is_foreign(shape))
         object_to_privilege(value, out);
     if (!out->length && asks_for_cards(shape) && rules->scheduler_names.count && pod->node_name)
         buf_append_text(out, "pod has node assigned");
@@ -186,10 +187,12 @@ static void patch_container(json_t *patch, const struct dialect *dialect, const 
     json_t *env = copy_member(container->value, "env", VALUE_ARRAY);
     struct edit edit = {container, json_deep_copy(resources), json_deep_copy(env)};
     const struct card_request *request = request_at(shape, position);
-    if (request && !is_gpushare(shape))
+    if (request && !is_foreign(shape))
         spell_out(&edit, shape, request);
-    /* gpushare's plugin serves each container that asks, and sets the variables itself. */
-    bool is_served = is_gpushare(shape) && container_resource(container, shape->family->resource);
+    /* The other plugins serve each container that asks, and set the variables itself. */
+    bool is_served =
+        is_foreign(shape) && (container_resource(container, shape->asked_as->resource) ||
+                              container_resource(container, vendor_of(shape->asked_as)->memory));
     for (size_t i = 0; i < dialect->vendors.count && !is_served; i++)
         add_vendor_env(&edit, dialect->vendors.items[i], request ? vendor_of(shape->family) : NULL);
     add_if_changed(patch, path, "resources", resources, edit.resources);

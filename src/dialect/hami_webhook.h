@@ -9,7 +9,7 @@ struct webhook_rules {
     /* Pods with cards get the first, unless they have one of them. With none, they keep theirs. */
     struct strings scheduler_names;
     bool overwrites_default; /* default-scheduler counts as no name. */
-    bool takes_gpushare;     /* Else such pods are default-scheduler's, as gpushare has it. */
+    bool takes_foreign;      /* Else such pods are default-scheduler's, as gpushare has it. */
 };
 
 /* If not, it is admitted as it is. */

@@ -143,8 +143,11 @@ void hami_read_wishes(struct decoder *decoder, const struct value *annotations, 
     read_node_policy(decoder, value_get(annotations, NODE_POLICY_ANNOTATION), shape);
     if (!shape->family)
         return;
-    const struct vendor *vendor = vendor_of(shape->family);
-    if (vendor->gpushare) {
+    const struct vendor *vendor = vendor_of(shape->asked_as);
+    /* A pod that is read under other defaults has another shape. */
+    decoder_note(decoder, decoder->dialect->node_policy);
+    decoder_note(decoder, decoder->dialect->card_policy);
+    if (vendor_has_equal_cards(vendor)) {
         shape->card_preference = (struct card_preference){POLICY_BINPACK, .weights.memory_mib = 1};
         return;
     }

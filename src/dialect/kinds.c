@@ -3,18 +3,22 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "dialect/gangs.h"
 #include "dialect/gpushare.h"
+#include "dialect/hypernode.h"
 #include "dialect/node.h"
 #include "dialect/pod.h"
 #include "dialect/policy.h"
+#include "dialect/queue.h"
 #include "dialect/quota.h"
 #include "dialect/storage.h"
 
 #define STORAGE "storage.k8s.io/v1"
+#define VOLCANO "scheduling.volcano.sh/v1beta1"
 
 const struct kind_info kinds[KIND_COUNT] = {
     [KIND_NODE] = {"Node", "v1", "nodes", .extender = EXTENDER_NEEDS, .decode = node_decode},
-    /* A pod that finishes then looks like one that is deleted, and frees its room as one does. */
+    /* Only gangs count the pods that have finished. */
     [KIND_POD] = {"Pod", "v1", "pods", "status.phase!=Succeeded,status.phase!=Failed",
                   .namespaced = true, .extender = EXTENDER_NEEDS, .decode = pod_decode},
     [KIND_QUOTA] = {"ResourceQuota", "v1", "resourcequotas", .namespaced = true,
@@ -36,6 +40,22 @@ const struct kind_info kinds[KIND_COUNT] = {
     [KIND_CARD_BAN] = {"ConfigMap", "v1", "configmaps", .namespaced = true,
                        .only_namespace = BAN_NAMESPACE, .optional = true, .extender = EXTENDER_USES,
                        .decode = gpushare_ban_decode},
+    [KIND_PRIORITY_CLASS] = {"PriorityClass", "scheduling.k8s.io/v1", "priorityclasses",
+                             .optional = true, .decode = priority_class_decode},
+    [KIND_QUEUE] = {"Queue", VOLCANO, "queues", .optional = true, .decode = queue_decode},
+    [KIND_HYPERNODE] = {"HyperNode", "topology.volcano.sh/v1alpha1", "hypernodes", .optional = true,
+                        .decode = hypernode_decode},
+    [KIND_POD_GROUP] = {"PodGroup", VOLCANO, "podgroups", .namespaced = true, .optional = true,
+                        .decode = pod_group_decode},
+    [KIND_COSCHEDULING_GROUP] = {"PodGroup", "scheduling.x-k8s.io/v1alpha1", "podgroups",
+                                 .namespaced = true, .optional = true,
+                                 .decode = coscheduling_group_decode},
+    [KIND_REPLICA_SET] = {"ReplicaSet", "apps/v1", "replicasets", .namespaced = true,
+                          .optional = true, .decode = replica_set_decode},
+    [KIND_STATEFUL_SET] = {"StatefulSet", "apps/v1", "statefulsets", .namespaced = true,
+                           .optional = true, .decode = stateful_set_decode},
+    [KIND_BATCH_JOB] = {"Job", "batch/v1", "jobs", .namespaced = true, .optional = true,
+                        .decode = batch_job_decode},
 };
 
 struct object *object_decode(const struct dialect *dialect, enum kind kind,

@@ -15,11 +15,11 @@ enum extender_need {
 struct kind_info {
     const char *name; /* As in a manifest's `kind`. */
     const char *api_version;
-    const char *resource;       /* As in a URL. */
-    const char *field_selector; /* Leaves out objects that could never matter; or NULL. */
+    const char *resource;          /* As in a URL. */
+    const char *extender_selector; /* Of the objects that could matter to such a one; or NULL. */
     bool namespaced;
     const char *only_namespace; /* Where it is watched, or NULL for everywhere. */
-    bool optional;              /* Done without, if it may not be read. */
+    bool optional;              /* Done without, if it is not served or may not be read. */
     enum extender_need extender;
     struct object *(*decode)(struct decoder *decoder, const struct value *root);
 };

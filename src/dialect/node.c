@@ -1,5 +1,6 @@
 #include "dialect/node.h"
 
+#include "dialect/dialect.h"
 #include "dialect/selectors.h"
 #include "dialect/stocks.h"
 
@@ -28,12 +29,24 @@ static struct taints read_all_taints(struct decoder *decoder, const struct value
     return taints;
 }
 
+static bool is_served(struct strings pairs, struct labels labels)
+{
+    bool served = !pairs.count;
+    for (size_t i = 0; !served && i < labels.count; i++) {
+        char *pair = text_printf("%s:%s", labels.items[i].key, labels.items[i].value);
+        served = strings_contain(pairs, pair);
+        free(pair);
+    }
+    return served;
+}
+
 struct object *node_decode(struct decoder *decoder, const struct value *root)
 {
     const struct value *metadata = read_object(decoder, root, "metadata");
     const struct value *status = read_object(decoder, root, "status");
     struct node_spec *node = decoder_begin(decoder, KIND_NODE, sizeof *node, metadata);
     node->labels = read_labels(decoder, metadata, "labels");
+    node->set_aside = !is_served(decoder->dialect->served_nodes, node->labels);
     node->taints = read_all_taints(decoder, read_object(decoder, root, "spec"), status);
     node->allocatable = read_resources(
         decoder, status, value_get(status, "allocatable") ? "allocatable" : "capacity");

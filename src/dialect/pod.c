@@ -2,28 +2,28 @@
 
 #include <string.h>
 
-#include "base/timestamp.h"
 #include "base/vec.h"
 #include "dialect/decoder.h"
+#include "dialect/kinds.h"
 #include "dialect/records.h"
 #include "dialect/selectors.h"
 #include "dialect/shape.h"
 
 static void read_lifetime(struct decoder *decoder, const struct value *metadata, struct pod *pod)
 {
-    const struct value *created = value_get(metadata, "creationTimestamp");
-    const char *text = peek_text(decoder, created);
-    pod->created_ms = INT64_MAX; /* A manifest is newer than all that exists. */
-    if (text && !timestamp_parse(text, &pod->created_ms))
-        decoder_fault(decoder, decoder_complaint(decoder, created, "is not an RFC 3339 time"));
+    /* A manifest is newer than all that exists. */
+    pod->created_ms = read_time(decoder, metadata, "creationTimestamp", INT64_MAX);
     pod->terminating = peek_text(decoder, value_get(metadata, "deletionTimestamp")) != NULL;
 }
 
-/* Reads around the fingerprint: a pod that starts or becomes ready is no news to the ledger. */
+/* A pod that starts or becomes ready is no news to the ledger, unless its group counts it. */
 static void read_status(struct decoder *decoder, const struct value *status, struct pod *pod)
 {
     const char *phase = value_get_text(status, "phase");
-    pod->finished = text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
+    pod->succeeded = text_equal(phase, "Succeeded");
+    pod->finished = pod->succeeded || text_equal(phase, "Failed");
+    pod->running = pod->membership.kind == KIND_POD_GROUP && text_equal(phase, "Running");
+    decoder_note(decoder, pod->finished || pod->running ? phase : NULL);
     if (pod->node_name)
         return;
     pod->nominated_node = read_text(decoder, status, "nominatedNodeName", NULL);
@@ -66,8 +66,25 @@ static void read_claims(struct decoder *decoder, const struct value *spec, struc
     VEC_FREE(&uses);
 }
 
+/* All that bears on whom it may evict, and who may evict it. */
+static void read_rank(struct decoder *decoder, const struct value *metadata,
+                      const struct value *spec, struct pod *pod)
+{
+    const char *class = peek_text(decoder, value_get(spec, "priorityClassName"));
+    const char *controller = peek_text(decoder, value_get(controller_reference(metadata), "kind"));
+    pod->priority = pod->own_priority = read_int(decoder, spec, "priority", 0);
+    pod->may_preempt =
+        !text_equal(peek_text(decoder, value_get(spec, "preemptionPolicy")), "Never");
+    pod->shielded = read_shielded(decoder, metadata);
+    pod->is_system = text_equal(pod->object.ns, "kube-system") ||
+                     text_equal(class, CLUSTER_CRITICAL_CLASS) ||
+                     text_equal(class, NODE_CRITICAL_CLASS);
+    pod->permanent = text_equal(controller, "DaemonSet") || text_equal(controller, "Node");
+}
+
 /* The pod has its identity already. */
-static struct pod *finish_pod(struct decoder *decoder, const struct value *value, struct pod *pod)
+static struct pod *finish_pod(struct decoder *decoder, const struct value *value,
+                              struct owner owner, struct pod *pod)
 {
     const struct value *metadata = read_object(decoder, value, "metadata");
     const struct value *spec = value_get(value, "spec");
@@ -79,9 +96,8 @@ static struct pod *finish_pod(struct decoder *decoder, const struct value *value
 
     pod->scheduler_name = read_text(decoder, spec, "schedulerName", "default-scheduler");
     pod->node_name = read_text(decoder, spec, "nodeName", NULL);
-    pod->priority = read_int(decoder, spec, "priority", 0);
-    pod->may_preempt =
-        !text_equal(peek_text(decoder, value_get(spec, "preemptionPolicy")), "Never");
+    pod->membership = read_membership(decoder, metadata, pod, owner);
+    read_rank(decoder, metadata, spec, pod);
     pod->gated = value_count(read_array(decoder, spec, "schedulingGates")) > 0;
     read_claims(decoder, spec, pod);
     read_lifetime(decoder, metadata, pod);
@@ -92,18 +108,19 @@ static struct pod *finish_pod(struct decoder *decoder, const struct value *value
 
 struct object *pod_decode(struct decoder *decoder, const struct value *root)
 {
-    struct pod *pod = decoder_begin(decoder, KIND_POD, sizeof *pod, value_get(root, "metadata"));
-    return &finish_pod(decoder, root, pod)->object;
+    const struct value *metadata = value_get(root, "metadata");
+    struct pod *pod = decoder_begin(decoder, KIND_POD, sizeof *pod, metadata);
+    return &finish_pod(decoder, root, owner_referred_to(controller_reference(metadata)), pod)
+                ->object;
 }
 
 struct pod *pod_decode_template(const struct dialect *dialect, const struct value *root,
-                                const struct value *template, const char *ns, const char *name,
-                                const char *uid)
+                                const struct value *template, struct pod_identity identity)
 {
     struct decoder decoder = {root, .dialect = dialect};
     struct pod *pod = decoder_begin(&decoder, KIND_POD, sizeof *pod, NULL);
-    pod->object.ns = arena_strdup(&decoder.arena, ns);
-    pod->object.name = arena_strdup(&decoder.arena, name);
-    pod->object.uid = arena_strdup(&decoder.arena, uid);
-    return finish_pod(&decoder, template, pod);
+    pod->object.ns = arena_strdup(&decoder.arena, identity.ns);
+    pod->object.name = arena_strdup(&decoder.arena, identity.name);
+    pod->object.uid = arena_strdup(&decoder.arena, identity.uid);
+    return finish_pod(&decoder, template, identity.owner, pod);
 }

@@ -34,3 +34,14 @@ struct object *budget_decode(struct decoder *decoder, const struct value *root)
         names->items[names->count] = disrupted.items[names->count].key;
     return decoder_finish(decoder, &budget->object);
 }
+
+struct object *priority_class_decode(struct decoder *decoder, const struct value *root)
+{
+    struct priority_class *class = decoder_begin(decoder, KIND_PRIORITY_CLASS, sizeof *class,
+                                                 read_object(decoder, root, "metadata"));
+    class->value = read_int(decoder, root, "value", 0);
+    class->may_preempt =
+        !text_equal(peek_text(decoder, value_get(root, "preemptionPolicy")), "Never");
+    class->is_default = read_bool(decoder, root, "globalDefault");
+    return decoder_finish(decoder, &class->object);
+}

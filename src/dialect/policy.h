@@ -1,4 +1,4 @@
-/* Reads namespaces and disruption budgets. */
+/* Reads namespaces, disruption budgets and priority classes. */
 #pragma once
 
 #include "dialect/decoder.h"
@@ -6,3 +6,4 @@
 
 struct object *namespace_decode(struct decoder *decoder, const struct value *root);
 struct object *budget_decode(struct decoder *decoder, const struct value *root);
+struct object *priority_class_decode(struct decoder *decoder, const struct value *root);

@@ -27,7 +27,8 @@ struct object *quota_decode(struct decoder *decoder, const struct value *root)
         struct quota_limits limits = {.family = &vendor->family};
         limits.memory_mib = read_limit(decoder, hard, vendor->memory, vendor->memory_factor);
         limits.cores = read_limit(decoder, hard, vendor->cores, 1);
-        if (!vendor->unsupported && (limits.memory_mib != UNLIMITED || limits.cores != UNLIMITED))
+        if (!vendor->unsupported && !vendor->cards_of &&
+            (limits.memory_mib != UNLIMITED || limits.cores != UNLIMITED))
             VEC_PUSH(&all, limits);
     }
     quota->limits = ARENA_COPY(&decoder->arena, &all);

@@ -6,6 +6,7 @@
 #include "dialect/gpushare.h"
 #include "dialect/hami_mig.h"
 #include "dialect/hami_record.h"
+#include "dialect/volcano_cards.h"
 
 /* Tells a node's agent that the record was made for this pod, and not copied to it. */
 #define GRANTEE_ANNOTATION "allot.dev/granted-to"
@@ -14,7 +15,8 @@
 static void read_hami_record(struct decoder *decoder, const struct value *annotations,
                              struct pod *pod)
 {
-    const struct value *annotation = value_get(annotations, vendor_of(pod->shape->family)->record);
+    const struct value *annotation =
+        value_get(annotations, vendor_of(pod->shape->asked_as)->record);
     const char *text = peek_text(decoder, annotation);
     struct grants grants;
     struct err err;
@@ -32,7 +34,7 @@ static void read_hami_record(struct decoder *decoder, const struct value *annota
 
 void read_record(struct decoder *decoder, const struct value *annotations, struct pod *pod)
 {
-    const struct family *family = pod->shape->family;
+    const struct family *family = pod->shape->asked_as;
     const struct vendor *vendor = family ? vendor_of(family) : decoder->dialect->vendors.items[0];
     /* On an unbound pod it can only be a copy from some other pod's manifest. */
     if (!pod->node_name && !text_empty(value_get_text(annotations, vendor->record)))
@@ -46,8 +48,10 @@ void read_record(struct decoder *decoder, const struct value *annotations, struc
         text_equal(value_get_text(annotations, GRANTEE_ANNOTATION), pod->object.uid);
     if (pod->shape->mixes_families)
         pod->record_fault = "it has cards of several vendors";
-    else if (vendor->gpushare)
+    else if (vendor->protocol == PROTOCOL_GPUSHARE)
         gpushare_read_record(decoder, annotations, pod);
+    else if (vendor->protocol == PROTOCOL_VOLCANO_INDEX)
+        gpu_index_read_record(decoder, annotations, pod);
     else
         read_hami_record(decoder, annotations, pod);
 }
@@ -109,10 +113,21 @@ json_t *record_annotations(const struct pod *pod, int64_t unix_ns)
         return json_pack("{s:s, s:s}", vendor->record, "", vendor->record_for_plugin, "");
     }
     json_t *annotations = json_pack("{s:o}", GRANTEE_ANNOTATION, json_printable(pod->object.uid));
-    if (vendor_of(pod->shape->family)->gpushare)
+    int64_t unix_s = unix_ns / MILLISECOND_NS / SECOND_MS;
+    switch (vendor_of(pod->shape->asked_as)->protocol) {
+    case PROTOCOL_HAMI:
+        write_hami_record(pod, unix_s, annotations);
+        break;
+    case PROTOCOL_GPUSHARE:
         gpushare_write_record(pod, unix_ns, annotations);
-    else
-        write_hami_record(pod, unix_ns / MILLISECOND_NS / SECOND_MS, annotations);
+        break;
+    case PROTOCOL_VOLCANO_VGPU:
+        vgpu_write_record(pod, unix_s, annotations);
+        break;
+    case PROTOCOL_VOLCANO_INDEX:
+        gpu_index_write_record(pod, unix_ns, annotations);
+        break;
+    }
     return annotations;
 }
 

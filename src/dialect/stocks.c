@@ -3,6 +3,7 @@
 #include "dialect/gpushare.h"
 #include "dialect/hami_inventory.h"
 #include "dialect/hami_links.h"
+#include "dialect/volcano_cards.h"
 
 #define AGENT_ANNOTATION "allot.dev/agent"
 
@@ -40,27 +41,52 @@ static enum handover handover_of(struct reading *reading, const struct vendor *v
     decoder_note(reading->decoder, has_agent ? "" : NULL);
     if (vendor->family.kubelet_picks || (has_agent && vendor->served_by_agent))
         return HANDOVER_FREE;
-    return vendor->gpushare ? HANDOVER_IN_ORDER : HANDOVER_LOCKED;
+    return vendor->family.bound_in_order ? HANDOVER_IN_ORDER : HANDOVER_LOCKED;
 }
 
 static void list_cards(struct reading *reading, const struct vendor *vendor, struct stock *stock)
 {
     struct decoder *decoder = reading->decoder;
-    if (vendor->gpushare)
+    if (vendor_has_equal_cards(vendor))
         gpushare_read_cards(decoder, reading->capacity, &reading->list, stock);
     else if (vendor->inferred_ids)
         infer_cards(reading, vendor, stock);
     else
         hami_read_inventory(decoder, reading->annotations, &reading->list, stock);
+    if (vendor->protocol == PROTOCOL_VOLCANO_INDEX)
+        gpu_index_mark_cards(decoder, reading->annotations, &reading->list, stock);
 }
 
-static struct stock read_stock(struct reading *reading, const struct vendor *vendor)
+/* Whether the row's plugin runs on the node. One that was replaced leaves its inventory behind. */
+static bool is_in_service(const struct reading *reading, const struct vendor *vendor)
 {
-    struct stock stock = {&vendor->family, .first = reading->list.count};
+    return value_get(reading->annotations, vendor->inventory) &&
+           resources_get(reading->node->allocatable, vendor->family.resource);
+}
+
+/* The row in whose words the node lists the vendor's cards. */
+static const struct vendor *find_lister(const struct reading *reading, const struct vendor *vendor)
+{
+    const struct dialect *dialect = reading->decoder->dialect;
+    for (size_t i = 0; i < dialect->vendors.count; i++) {
+        const struct vendor *other = dialect->vendors.items[i];
+        if (other != vendor && other->cards == &vendor->family && is_in_service(reading, other) &&
+            !is_in_service(reading, vendor))
+            return other;
+    }
+    return vendor;
+}
+
+static struct stock read_stock(struct reading *reading, const struct vendor *owner)
+{
+    const struct vendor *vendor = find_lister(reading, owner);
+    struct stock stock = {&owner->family, .listed_as = &vendor->family,
+                          .first = reading->list.count};
     list_cards(reading, vendor, &stock);
-    if (stock.inventory != INVENTORY_NONE && !vendor->gpushare &&
+    if (stock.inventory != INVENTORY_NONE && vendor->protocol == PROTOCOL_HAMI &&
         !selector_matches(reading->decoder->dialect->node_labels, reading->node->labels))
-        stock = (struct stock){stock.family, INVENTORY_EXCLUDED, .first = stock.first};
+        stock =
+            (struct stock){stock.family, stock.listed_as, INVENTORY_EXCLUDED, .first = stock.first};
     if (stock.inventory == INVENTORY_LISTED)
         stock.handover = handover_of(reading, vendor);
     else
@@ -80,7 +106,7 @@ void read_stocks(struct decoder *decoder, const struct value *annotations,
     VEC(struct stock) stocks = {0};
     for (size_t i = 0; i < decoder->dialect->vendors.count; i++) {
         const struct vendor *vendor = decoder->dialect->vendors.items[i];
-        if (vendor->unsupported)
+        if (vendor->unsupported || vendor->cards_of)
             continue;
         struct stock stock = read_stock(&reading, vendor);
         if (stock.inventory != INVENTORY_NONE ||

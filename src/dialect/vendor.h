@@ -32,9 +32,19 @@ struct geometries {
     size_t count;
 };
 
+/* How cards are asked for, listed and recorded. Most of a row applies only to the first. */
+enum protocol {
+    PROTOCOL_HAMI,
+    PROTOCOL_GPUSHARE,
+    PROTOCOL_VOLCANO_VGPU,
+    PROTOCOL_VOLCANO_INDEX,
+};
+
 struct vendor {
     struct family family; /* Its name is the vendor's word in a record. */
-    bool gpushare;        /* It speaks gpushare's dialect, and nothing below applies. */
+    enum protocol protocol;
+    const char *cards_of; /* The name of an earlier row, if this is only another way to ask. */
+    const struct family *cards; /* That row's family, else its own. */
     bool unsupported;
     bool served_by_agent;
 
@@ -66,6 +76,12 @@ struct vendor {
 static inline const struct vendor *vendor_of(const struct family *family)
 {
     return CONTAINER_OF(family, const struct vendor, family);
+}
+
+/* Whether a node's cards are all alike, and known only by their indexes. */
+static inline bool vendor_has_equal_cards(const struct vendor *vendor)
+{
+    return vendor->protocol == PROTOCOL_GPUSHARE || vendor->protocol == PROTOCOL_VOLCANO_INDEX;
 }
 
 /* The smallest template with this much memory, or NULL. */

@@ -12,6 +12,7 @@ enum key_type {
     KEY_NUMBER,
     KEY_PERCENT,
     KEY_SWITCH,
+    KEY_PROTOCOL,
     KEY_TEMPLATES,
     KEY_GEOMETRIES,
 };
@@ -23,7 +24,9 @@ static const struct key {
     enum key_type type;
     size_t offset;
 } keys[] = {
-    {"gpushare", KEY_SWITCH, AT(gpushare)},
+    {"protocol", KEY_PROTOCOL, AT(protocol)},
+    {"cardsOf", KEY_TEXT, AT(cards_of)},
+    {"chargedAs", KEY_TEXT, AT(family.charged_as)},
     {"unsupported", KEY_SWITCH, AT(unsupported)},
     {"servedByAgent", KEY_SWITCH, AT(served_by_agent)},
 
@@ -73,6 +76,13 @@ static const struct key {
     {"hidingEnv", KEY_TEXT, AT(hiding_env)},
     {"overwriteEnv", KEY_SWITCH, AT(hides_cards)},
     {"containerNameEnv", KEY_TEXT, AT(container_name_env)},
+};
+
+static const char *const protocols[] = {
+    [PROTOCOL_HAMI] = "hami",
+    [PROTOCOL_GPUSHARE] = "gpushare",
+    [PROTOCOL_VOLCANO_VGPU] = "volcano-vgpu",
+    [PROTOCOL_VOLCANO_INDEX] = "volcano-index",
 };
 
 static void *field_of(struct vendor *vendor, const struct key *key)
@@ -180,6 +190,10 @@ static void read_field(struct decoder *decoder, const struct value *member, cons
         break;
     case KEY_SWITCH:
         *(bool *)field = read_bool(decoder, row, member->key);
+        break;
+    case KEY_PROTOCOL:
+        *(enum protocol *)field =
+            (enum protocol)read_choice(decoder, row, member->key, protocols, COUNT_OF(protocols));
         break;
     case KEY_TEMPLATES:
         *(struct templates *)field = read_templates(decoder, row, member->key);

@@ -23,8 +23,33 @@ vendors:
 
   - name: gpushare
     resourceCountName: aliyun.com/gpu-mem
-    gpushare: true
+    protocol: gpushare
+    chargedAs: nvidia.com/gpu
     servedByAgent: true
+
+  - name: volcano-vgpu
+    protocol: volcano-vgpu
+    cardsOf: NVIDIA
+    resourceCountName: volcano.sh/vgpu-number
+    resourceMemoryName: volcano.sh/vgpu-memory
+    resourceMemoryPercentageName: volcano.sh/vgpu-memory-percentage
+    resourceCoreName: volcano.sh/vgpu-cores
+    defaultGPUNum: 1
+    inventory: volcano.sh/node-vgpu-register
+    cardCores: 100
+    useTypes: nvidia.com/use-gputype
+    avoidTypes: nvidia.com/nouse-gputype
+    useIds: volcano.sh/vgpu-use-gpuuuid
+    avoidIds: volcano.sh/vgpu-nouse-gpuuuid
+    modes: volcano.sh/vgpu-mode
+    servedByAgent: true
+
+  - name: volcano-gpu
+    protocol: volcano-index
+    chargedAs: nvidia.com/gpu
+    resourceCountName: volcano.sh/gpu-number
+    resourceMemoryName: volcano.sh/gpu-memory
+    cardCores: 100
 
   - name: DCU
     resourceCountName: hygon.com/dcunum

@@ -42,6 +42,13 @@ static int64_t read_job_pods(struct decoder *decoder, const struct value *spec,
     return max64(0, min64(parallelism, to_complete));
 }
 
+int64_t workload_read_wanted(struct decoder *decoder, const struct value *root, bool is_job)
+{
+    const struct value *spec = read_object(decoder, root, "spec");
+    return is_job ? read_job_pods(decoder, spec, read_object(decoder, root, "status"))
+                  : read_count(decoder, spec, "replicas", 1);
+}
+
 static const struct value *first_owner(const struct value *object)
 {
     return value_first(value_get(value_get(object, "metadata"), "ownerReferences"));
@@ -53,10 +60,7 @@ struct workload workload_decode(const struct value *root, const char *kind, stru
     struct decoder decoder = {.root = root};
     const struct value *spec = read_object(&decoder, root, "spec");
     struct workload workload = {.template = read_object(&decoder, spec, "template")};
-    if (text_equal(kind, "Job"))
-        workload.replicas = read_job_pods(&decoder, spec, read_object(&decoder, root, "status"));
-    else
-        workload.replicas = read_count(&decoder, spec, "replicas", 1);
+    workload.replicas = workload_read_wanted(&decoder, root, text_equal(kind, "Job"));
     /* A Deployment speaks for its ReplicaSets. */
     if (text_equal(value_get_text(first_owner(root), "kind"), "Deployment"))
         workload.replicas = 0;

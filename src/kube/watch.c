@@ -12,8 +12,9 @@
 #define OBJECT_BYTES_MAX ((size_t)64 << 20) /* etcd takes 1.5 MiB, which escapes can multiply. */
 #define LIST_ITEM_DEPTH 2
 #define SILENCE_GRACE_MS (5 * SECOND_MS)
-#define DENIED_RETRY_MS MINUTE_MS
-#define HEALTHY_WATCH_MS SECOND_MS /* One that ends sooner is not started again at once. */
+#define FORBIDDEN_RETRY_MS MINUTE_MS
+#define UNSERVED_RETRY_MS (3 * SECOND_MS) /* A CRD that arrives is noticed this soon. */
+#define HEALTHY_WATCH_MS SECOND_MS        /* One that ends sooner is not started again at once. */
 
 void watch_init(struct watch *watch, struct platform *platform, const struct watch_options *options)
 {
@@ -125,13 +126,22 @@ static void back_off(struct watch *watch, const struct http_response *response)
                       api_backoff_ms(watch->platform, watch->failures, response);
 }
 
+static bool is_withheld(const struct watch *watch, const struct http_response *response)
+{
+    return watch->options.optional &&
+           (response->status == STATUS_FORBIDDEN || response->status == STATUS_NOT_FOUND);
+}
+
 static void do_without(struct watch *watch, const struct http_response *response)
 {
+    bool is_forbidden = response->status == STATUS_FORBIDDEN;
     if (!watch->denied)
-        log_info("doing without %s: %s", watch->options.target.resource,
-                 api_failure(response).text);
+        log_info("doing without %s of %s: %s", watch->options.target.resource,
+                 watch->options.target.api_version,
+                 is_forbidden ? api_failure(response).text : "the cluster does not serve them");
     watch->denied = true;
-    watch->retry_ms = platform_now_ms(watch->platform) + DENIED_RETRY_MS;
+    watch->retry_ms =
+        platform_now_ms(watch->platform) + (is_forbidden ? FORBIDDEN_RETRY_MS : UNSERVED_RETRY_MS);
     mem_replace(&watch->next_page, NULL);
     watch->options.sink.end_list(watch->options.sink.context);
 }
@@ -150,7 +160,9 @@ static void on_done(void *context, const struct http_response *response)
         log_info("the version of %s has expired; listing them again", resource);
         watch_relist(watch);
         back_off(watch, response);
-    } else if (!was_watch && watch->options.optional && response->status == STATUS_FORBIDDEN) {
+    } else if (was_watch && is_withheld(watch, response) && response->status == STATUS_NOT_FOUND) {
+        watch_relist(watch); /* Its CRD has gone. */
+    } else if (!was_watch && is_withheld(watch, response)) {
         do_without(watch, response);
     } else if (watch->stream_failed || !status_is_success(response->status)) {
         log_warn("cannot %s %s: %s", was_watch ? "watch" : "list", resource,

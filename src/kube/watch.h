@@ -26,7 +26,8 @@ struct watch_options {
     enum lane lane;
     int64_t timeout_s; /* The server ends each watch by then, so a longer silence is a fault. */
     struct watch_sink sink;
-    bool optional; /* A list that is forbidden counts as empty, and is tried now and then. */
+    bool optional; /* A list that is forbidden or not served counts as empty, and is tried now and
+                      then. */
 };
 
 struct watch {

@@ -29,7 +29,7 @@ void ledger_set_stalled(struct ledger *ledger, struct node *node, bool stalled)
 }
 
 /* A spare node stays in the list of changes, so that cached verdicts on its slot are dropped. */
-static void node_changed(struct ledger *ledger, struct node *node)
+void ledger_touch(struct ledger *ledger, struct node *node)
 {
     node->changed = ++ledger->clock;
     list_append(&ledger->nodes_by_change, &node->by_change);
@@ -70,8 +70,9 @@ static void book(struct ledger *ledger, struct pod *pod, struct node *node)
         list_append(pod->tentative ? &ledger->held : &ledger->reserved, &pod->among_unbound);
     node_book(node, pod);
     quota_book(&ledger->quotas, pod);
+    gangs_enter_booking(&ledger->gangs, pod);
     index_uses(ledger, pod);
-    node_changed(ledger, node);
+    ledger_touch(ledger, node);
 }
 
 static void unbook(struct ledger *ledger, struct pod *pod)
@@ -81,8 +82,9 @@ static void unbook(struct ledger *ledger, struct pod *pod)
     list_remove(&pod->among_unbound);
     node_unbook(pod->node, pod);
     quota_unbook(&ledger->quotas, pod);
+    gangs_strike_booking(&ledger->gangs, pod);
     unindex_uses(ledger, pod);
-    node_changed(ledger, pod->node);
+    ledger_touch(ledger, pod->node);
     pod->node = NULL;
 }
 
@@ -107,50 +109,174 @@ static void ban_changed(struct ledger *ledger, const struct object *ban)
     if (!node)
         return;
     apply_bans(ledger, node);
-    node_changed(ledger, node);
+    ledger_touch(ledger, node);
 }
 
 static void set_node_spec(struct ledger *ledger, const char *name, const struct node_spec *spec)
 {
     struct node *node = open_node(ledger, name);
+    const struct node_spec *known = spec ? spec : node->spec;
+    tally_add_node(&ledger->gangs.cluster, known, spec ? 1 : -1);
+    ledger->gangs.demand_changed = true;
     node_set_spec(node, spec);
+    /* What part of a card a slice is depends on the card. */
+    LIST_FOR_EACH (link, &node->pods) {
+        if (pod_on_node(link)->holding.charge_count) {
+            gangs_strike_booking(&ledger->gangs, pod_on_node(link));
+            gangs_enter_booking(&ledger->gangs, pod_on_node(link));
+        }
+    }
     apply_bans(ledger, node);
-    node_changed(ledger, node);
+    ledger_touch(ledger, node);
+}
+
+static void rank(struct ledger *ledger, struct pod *pod)
+{
+    const struct gang_spec *spec = pod->gang ? pod->gang->spec : NULL;
+    const struct priority_class *class =
+        spec ? ledger_get(ledger, KIND_PRIORITY_CLASS, spec->priority_class) : NULL;
+    int64_t priority = class ? class->value : pod->own_priority;
+    if (pod->node && priority != pod->priority) {
+        ledger->lowest_priority = min64(ledger->lowest_priority, priority);
+        ledger_touch(ledger, pod->node);
+    }
+    pod->priority = priority;
+}
+
+static void rank_members(struct ledger *ledger, struct gang *gang)
+{
+    LIST_FOR_EACH (link, &gang->members) {
+        if (!gang_member(link)->stand_in)
+            rank(ledger, gang_member(link));
+    }
+    gang->redefined = true;
+    gangs_mark_changed(&ledger->gangs, gang);
+}
+
+/* `spec` is NULL if the object has gone. */
+static void set_gang_spec(struct ledger *ledger, const struct object *object,
+                          const struct gang_spec *spec)
+{
+    struct gangs *gangs = &ledger->gangs;
+    if (spec && object->kind == KIND_POD_GROUP)
+        gangs_open(gangs, &(struct membership){object->kind, .spec_key = object->key}, spec);
+    for (struct link *link = gangs_naming(gangs, object)->first, *next; link; link = next) {
+        struct gang *gang = CONTAINER_OF(link, struct gang, among_namesakes);
+        next = link->next;
+        gangs_set_spec(gangs, gang, spec);
+        if (object->kind == KIND_POD_GROUP)
+            rank_members(ledger, gang);
+        gangs_close_if_unused(gangs, gang);
+    }
+}
+
+static void priority_class_changed(struct ledger *ledger, const char *name)
+{
+    MAP_FOR_EACH (entry, &ledger->gangs.by_key) {
+        struct gang *gang = entry->value;
+        if (gang->spec && text_equal(gang->spec->priority_class, name))
+            rank_members(ledger, gang);
+    }
+}
+
+static bool is_in_a_gang(const struct pod *pod)
+{
+    const struct membership *asked = &pod->membership;
+    if (pod->stand_in || (pod->finished && !asked->spec_key))
+        return false;
+    return pod->ours || (asked->spec_key && asked->kind == KIND_POD_GROUP);
+}
+
+static void enter_pod(struct ledger *ledger, struct pod *pod)
+{
+    const struct membership *asked = &pod->membership;
+    if (is_in_a_gang(pod))
+        gangs_join(
+            &ledger->gangs,
+            gangs_open(&ledger->gangs, asked, ledger_get(ledger, asked->kind, asked->spec_key)),
+            pod);
+    rank(ledger, pod);
+    if (pod->node_name && !pod->finished)
+        book(ledger, pod, open_node(ledger, pod->node_name));
+}
+
+static struct map *map_for(struct ledger *ledger, struct object *object)
+{
+    return object->kind == KIND_POD && as_pod(object)->finished ? &ledger->finished
+                                                                : &ledger->objects[object->kind];
 }
 
 static void enter(struct ledger *ledger, struct object *object)
 {
-    map_put(&ledger->objects[object->kind], object->key, object);
+    map_put(map_for(ledger, object), object->key, object);
     if (object->group)
         groups_join(&ledger->groups[object->kind], object->group, &object->in_group);
-    if (object->kind != KIND_POD)
-        ledger->changed[object->kind] = ++ledger->clock;
-    if (object->kind == KIND_NODE)
+    if (object->kind == KIND_POD)
+        enter_pod(ledger, as_pod(object));
+    else if (object->kind == KIND_NODE)
         set_node_spec(ledger, object->name, (struct node_spec *)object);
     else if (object->kind == KIND_CARD_BAN)
         ban_changed(ledger, object);
     else if (object->kind == KIND_QUOTA)
         quota_add(&ledger->quotas, (struct quota *)object);
-    else if (object->kind == KIND_POD && as_pod(object)->node_name)
-        book(ledger, as_pod(object), open_node(ledger, as_pod(object)->node_name));
+    else if (object->kind == KIND_QUEUE)
+        queue_tree_set_spec(&ledger->gangs.queues, object->name, (struct queue_spec *)object);
+    else if (object->kind == KIND_PRIORITY_CLASS)
+        priority_class_changed(ledger, object->name);
+    else if (kind_is_gang_spec(object->kind))
+        set_gang_spec(ledger, object, (struct gang_spec *)object);
 }
 
-static void leave(struct ledger *ledger, struct object *object)
+/* Returns the gang that it has left, which may now be unused; or NULL. */
+static struct gang *leave_pod(struct ledger *ledger, struct pod *pod)
 {
-    map_remove(&ledger->objects[object->kind], object->key);
+    struct gang *gang = pod->gang;
+    unbook(ledger, pod);
+    if (gang)
+        gangs_leave(&ledger->gangs, pod);
+    return gang;
+}
+
+/* What points to the object and is kept through a change of version hears only of its end. */
+static void forget(struct ledger *ledger, struct object *object)
+{
+    if (object->kind == KIND_QUEUE)
+        queue_tree_set_spec(&ledger->gangs.queues, object->name, NULL);
+    else if (object->kind == KIND_PRIORITY_CLASS)
+        priority_class_changed(ledger, object->name);
+    else if (kind_is_gang_spec(object->kind))
+        set_gang_spec(ledger, object, NULL);
+}
+
+static struct gang *leave(struct ledger *ledger, struct object *object)
+{
+    map_remove(map_for(ledger, object), object->key);
     if (object->group)
         groups_leave(&ledger->groups[object->kind], &object->in_group);
-    if (object->kind != KIND_POD)
-        ledger->changed[object->kind] = ++ledger->clock;
     if (object->kind == KIND_NODE)
         set_node_spec(ledger, object->name, NULL);
     else if (object->kind == KIND_CARD_BAN)
         ban_changed(ledger, object);
     else if (object->kind == KIND_QUOTA)
         quota_remove(&ledger->quotas, (struct quota *)object);
-    else if (object->kind == KIND_POD)
-        unbook(ledger, as_pod(object));
-    object_free(object);
+    return object->kind == KIND_POD ? leave_pod(ledger, as_pod(object)) : NULL;
+}
+
+/* Either may be NULL, but not both. */
+static void replace(struct ledger *ledger, struct object *old, struct object *object)
+{
+    enum kind kind = old ? old->kind : object->kind;
+    if (kind != KIND_POD)
+        ledger->changed[kind] = ++ledger->clock;
+    struct gang *left = old ? leave(ledger, old) : NULL;
+    if (object)
+        enter(ledger, object);
+    else
+        forget(ledger, old);
+    if (left)
+        gangs_close_if_unused(&ledger->gangs, left);
+    gangs_settle(&ledger->gangs);
+    object_free(old);
 }
 
 void *ledger_get(const struct ledger *ledger, enum kind kind, const char *key)
@@ -186,7 +312,12 @@ bool ledger_query_matches(const struct ledger *ledger, const struct pod_query *q
 
 static bool is_news(struct object *known, struct object *object)
 {
-    if (!known || known->digest != object->digest)
+    if (!known)
+        return true;
+    /* One version can be read twice under different defaults, and must keep its reservation. */
+    if (*object->version && text_equal(known->version, object->version) && object->kind == KIND_POD)
+        return false;
+    if (known->digest != object->digest)
         return true;
     if (object->kind != KIND_POD)
         return false;
@@ -195,11 +326,17 @@ static bool is_news(struct object *known, struct object *object)
            (!as_pod(object)->node_name && !text_equal(known->version, object->version));
 }
 
+static struct object *find(const struct ledger *ledger, enum kind kind, const char *key)
+{
+    struct object *object = ledger_get(ledger, kind, key);
+    return object || kind != KIND_POD ? object : map_get(&ledger->finished, key);
+}
+
 bool ledger_put(struct ledger *ledger, struct object *object)
 {
     if (object->kind == KIND_POD) {
         struct pod *pod = as_pod(object);
-        if (pod->finished) {
+        if (pod->finished && !is_in_a_gang(pod)) {
             bool was_known = ledger_remove(ledger, KIND_POD, object->key);
             object_free(object);
             return was_known;
@@ -209,24 +346,22 @@ bool ledger_put(struct ledger *ledger, struct object *object)
             pod->shape->serial = ++ledger->shapes_seen;
     }
 
-    struct object *known = ledger_get(ledger, object->kind, object->key);
+    struct object *known = find(ledger, object->kind, object->key);
     if (!is_news(known, object)) {
         known->listing = ledger->listing[known->kind];
         object_free(object);
         return false;
     }
-    if (known)
-        leave(ledger, known);
     object->listing = ledger->listing[object->kind];
-    enter(ledger, object);
+    replace(ledger, known, object);
     return true;
 }
 
 bool ledger_remove(struct ledger *ledger, enum kind kind, const char *key)
 {
-    struct object *known = ledger_get(ledger, kind, key);
+    struct object *known = find(ledger, kind, key);
     if (known)
-        leave(ledger, known);
+        replace(ledger, known, NULL);
     return known != NULL;
 }
 
@@ -253,6 +388,33 @@ void ledger_cancel(struct ledger *ledger, struct pod *pod)
     arena_free(&pod->booking_arena);
 }
 
+struct pod *ledger_keep_room(struct ledger *ledger, const struct pod *pod, struct node *node,
+                             struct grants grants)
+{
+    struct arena arena = {0};
+    struct pod *stand_in = arena_alloc(&arena, 1, sizeof *stand_in);
+    *stand_in = (struct pod){.shape = shape_hold(pod->shape),
+                             .own_priority = pod->own_priority,
+                             .priority = pod->priority,
+                             .stand_in = true};
+    struct object *object = &stand_in->object;
+    object->kind = KIND_POD;
+    object->key = object->uid = arena_printf(&arena, "kept for %s", pod->object.key);
+    object->ns = arena_strdup(&arena, pod->object.ns);
+    object->name = arena_strdup(&arena, pod->object.name);
+    object->arena = arena;
+    gangs_join(&ledger->gangs, pod->gang, stand_in);
+    ledger_hold(ledger, stand_in, node, grants);
+    return stand_in;
+}
+
+void ledger_drop_stand_in(struct ledger *ledger, struct pod *stand_in)
+{
+    gangs_close_if_unused(&ledger->gangs, leave_pod(ledger, stand_in));
+    gangs_settle(&ledger->gangs);
+    object_free(&stand_in->object);
+}
+
 void ledger_begin_list(struct ledger *ledger, enum kind kind)
 {
     ledger->listing[kind]++;
@@ -263,15 +425,24 @@ static int compare_keys(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+static void add_unlisted(const struct map *objects, uint64_t listing, struct strings *keys,
+                         struct arena *arena)
+{
+    MAP_FOR_EACH (entry, objects) {
+        const struct object *object = entry->value;
+        if (object->listing != listing)
+            keys->items[keys->count++] = arena_strdup(arena, object->key);
+    }
+}
+
 struct strings ledger_unlisted(const struct ledger *ledger, enum kind kind, struct arena *arena)
 {
     const struct map *objects = &ledger->objects[kind];
-    struct strings keys = {arena_alloc(arena, objects->count, sizeof *keys.items), 0};
-    MAP_FOR_EACH (entry, objects) {
-        const struct object *object = entry->value;
-        if (object->listing != ledger->listing[kind])
-            keys.items[keys.count++] = arena_strdup(arena, object->key);
-    }
+    struct strings keys = {
+        arena_alloc(arena, objects->count + ledger->finished.count, sizeof *keys.items), 0};
+    add_unlisted(objects, ledger->listing[kind], &keys, arena);
+    if (kind == KIND_POD)
+        add_unlisted(&ledger->finished, ledger->listing[kind], &keys, arena);
     VEC_SORT(&keys, compare_keys);
     return keys;
 }
@@ -284,16 +455,37 @@ struct node *ledger_next_changed(const struct ledger *ledger, const struct node 
     return node && node->changed > since ? node : NULL;
 }
 
+static void remove_all(struct ledger *ledger, struct map *map)
+{
+    struct map objects = *map;
+    *map = (struct map){0};
+    MAP_FOR_EACH (entry, &objects)
+        replace(ledger, entry->value, NULL);
+    map_free(&objects);
+}
+
+static void drop_stand_ins(struct ledger *ledger)
+{
+    for (struct link *link = ledger->held.first, *next; link; link = next) {
+        struct pod *pod = CONTAINER_OF(link, struct pod, among_unbound);
+        next = link->next;
+        if (pod->stand_in && pod->gang)
+            ledger_drop_stand_in(ledger, pod);
+    }
+}
+
+/* The gangs' kinds come last, and go first, so that no gang is left for a queue's end to recount.
+ */
 void ledger_free(struct ledger *ledger)
 {
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        struct map objects = ledger->objects[kind];
-        ledger->objects[kind] = (struct map){0};
-        MAP_FOR_EACH (entry, &objects)
-            leave(ledger, entry->value);
-        map_free(&objects);
+    drop_stand_ins(ledger);
+    remove_all(ledger, &ledger->finished);
+    remove_all(ledger, &ledger->objects[KIND_POD]);
+    for (enum kind kind = KIND_COUNT; kind-- > 0;) {
+        remove_all(ledger, &ledger->objects[kind]);
         groups_free(&ledger->groups[kind]);
     }
+    gangs_free(&ledger->gangs);
     for (size_t i = 0; i < ledger->nodes.count; i++) {
         node_clear_books(ledger->nodes.items[i]);
         free(ledger->nodes.items[i]->name);

@@ -7,14 +7,15 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/groups.h"
+#include "model/gang.h"
 #include "model/node.h"
 #include "model/policy.h"
 #include "model/quota.h"
 
 /* All zero is an empty ledger. */
 struct ledger {
-    struct map objects[KIND_COUNT]; /* By key. Finished pods are not kept. */
+    struct map objects[KIND_COUNT]; /* By key. Finished pods are not among them. */
+    struct map finished;            /* Those that count for some gang. */
     uint64_t listing[KIND_COUNT];   /* How many lists of each kind have begun. */
     uint64_t changed[KIND_COUNT];   /* The clock at each kind's last change. */
     struct groups groups[KIND_COUNT];
@@ -25,6 +26,7 @@ struct ledger {
     uint64_t shapes_seen;
     int64_t lowest_priority; /* No booked pod has a lower one. */
     struct map quotas;       /* Of quota_books. */
+    struct gangs gangs;
 
     VEC(struct node *) nodes; /* By slot. A slot is reused, but never freed. */
     VEC(struct node *) spare_nodes;
@@ -58,6 +60,15 @@ void ledger_reserve(struct ledger *ledger, struct pod *pod, struct node *node,
                     struct grants grants);
 void ledger_hold(struct ledger *ledger, struct pod *pod, struct node *node, struct grants grants);
 void ledger_cancel(struct ledger *ledger, struct pod *pod);
+
+/* Holds room like that of `pod`, for its gang, whatever becomes of the pod. The stand-in is in no
+ * map; it is found among its gang's members, and must be dropped. */
+struct pod *ledger_keep_room(struct ledger *ledger, const struct pod *pod, struct node *node,
+                             struct grants grants);
+void ledger_drop_stand_in(struct ledger *ledger, struct pod *stand_in);
+
+/* Marks the node as changed, for what is cached about it. */
+void ledger_touch(struct ledger *ledger, struct node *node);
 
 void ledger_set_stalled(struct ledger *ledger, struct node *node, bool stalled);
 

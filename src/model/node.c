@@ -55,7 +55,9 @@ const struct stock *node_stock(const struct node_spec *spec, const struct family
 enum handover node_handover(const struct node_spec *spec, const struct shape *shape)
 {
     const struct stock *stock = node_stock(spec, shape->family);
-    return stock ? stock->handover : HANDOVER_FREE;
+    if (!stock || stock->handover == HANDOVER_FREE)
+        return HANDOVER_FREE;
+    return shape->asked_as->bound_in_order ? HANDOVER_IN_ORDER : stock->handover;
 }
 
 bool node_stalls(const struct node *node, const struct shape *shape)

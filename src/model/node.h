@@ -23,6 +23,7 @@ enum handover {
 /* A node's cards of one family. */
 struct stock {
     const struct family *family;
+    const struct family *listed_as; /* Whose plugin hands them out; most often the same. */
     enum inventory inventory;
     const char *fault;   /* Why the inventory is unreadable, or NULL. */
     size_t first, count; /* Among the node's cards. */
@@ -36,6 +37,7 @@ struct node_spec {
     struct labels labels;
     struct taints taints; /* Including those that a cordon or a lost kubelet imply. */
     struct resources allocatable;
+    bool set_aside; /* The operator has told allot to place nothing here. */
 
     struct stock *stocks;
     size_t stock_count;
@@ -64,6 +66,7 @@ struct node {
     struct share *booked, *held; /* For each of spec's cards. */
     size_t unrecorded_pods;      /* That use cards without saying which. */
     uint64_t barred;             /* Bit i is set while a card ban names card i. */
+    uint64_t shunned;            /* Likewise for the cards that one trial must keep off. */
     const char *ban_fault;       /* Borrowed from that ban, or NULL. */
     bool stalled;                /* Its lock is not about to be free. */
 

@@ -21,6 +21,14 @@ enum kind {
     KIND_CAPACITY,
     KIND_ATTACHMENT,
     KIND_CARD_BAN,
+    KIND_PRIORITY_CLASS,
+    KIND_QUEUE,
+    KIND_HYPERNODE,
+    KIND_POD_GROUP, /* From here on, each is a gang_spec. */
+    KIND_COSCHEDULING_GROUP,
+    KIND_REPLICA_SET,
+    KIND_STATEFUL_SET,
+    KIND_BATCH_JOB,
     KIND_COUNT,
 };
 

@@ -1,8 +1,8 @@
 /* One version of a pod, and where the ledger has booked it. */
 #pragma once
 
-#include "model/object.h"
-#include "model/shape.h"
+#include "model/gang_spec.h"
+#include "model/usage.h"
 
 struct claim_use {
     const char *key;
@@ -31,10 +31,18 @@ struct pod {
     size_t claim_count;
     const char *scheduler_name;
     const char *node_name; /* NULL until it is bound. */
-    int64_t priority;
+    struct membership membership;
+    int64_t own_priority;
+    int64_t priority; /* Its group's, if that has one; else its own. */
     int64_t created_ms;
     bool may_preempt;
-    bool gated, terminating, finished;
+    bool gated, terminating, finished, succeeded;
+    bool running;   /* Kept current only for a member of a group. */
+    bool shielded;  /* Its owner says that it must not be evicted for others. */
+    bool is_system; /* No group evicts it. */
+    bool permanent; /* It comes with its node, so waiting for it to end is no use. */
+    bool ours;      /* Its scheduler's name is one of ours. */
+    bool stand_in;  /* Only room that is kept for some pod. */
 
     /* From its record once it is bound; from our own choice before that. */
     struct holding holding;
@@ -50,11 +58,15 @@ struct pod {
     /* The ledger's to change. */
     struct node *node; /* Where it is booked, or NULL. */
     struct link on_node;
+    struct gang *gang; /* NULL only for one that is not ours and names no group. */
+    struct link in_gang;
+    struct usage usage;         /* While it is booked. */
     struct link among_unbound;  /* While it is reserved or holds room. */
     struct arena booking_arena; /* For the holding of an unbound pod. */
     struct term_use *term_uses; /* One for each of its shape's terms, once it is booked. */
     bool tentative;             /* It only holds room, which others may not have left yet. */
     bool lifted;                /* Left out of its node's books for the length of a trial. */
+    bool doomed;                /* Counted as leaving for the length of a plan. */
 };
 
 static inline struct pod *as_pod(struct object *object)

@@ -21,6 +21,12 @@ struct budget {
     struct strings disrupted; /* Pods that its count already allows for, by name. */
 };
 
+struct priority_class {
+    struct object object;
+    int64_t value;
+    bool may_preempt, is_default;
+};
+
 /* An operator's list of a node's cards that take no new pods. Its group is that node, if any. */
 struct card_ban {
     struct object object;

@@ -19,6 +19,7 @@ enum wait_reason {
     WAIT_FOR_NAMED_NODE,
     WAIT_FOR_CLAIM,
     WAIT_FOR_PEERS,
+    WAIT_FOR_QUEUE,
     WAIT_FOR_VICTIMS, /* It holds room on a node; so do the next two. */
     WAIT_FOR_VOLUMES,
     WAIT_FOR_LOCK,
@@ -39,6 +40,7 @@ struct card_filter {
     const char *modes; /* Contains the accepted modes; NULL for any. */
     bool same_numa;    /* All cards of one container are on one NUMA node. */
     bool unshared;     /* Only cards that nothing else uses now. */
+    bool apart;        /* Only cards that no other pod of its gang has. */
 };
 
 /* Which of the accepted cards it prefers. */
@@ -84,8 +86,9 @@ struct shape {
     struct spreads spreads;
 
     size_t container_count;
-    const struct family *family; /* NULL if it asks for no cards. */
-    bool mixes_families;         /* It asks for another's too, which no record here accounts for. */
+    const struct family *family;   /* NULL if it asks for no cards. */
+    const struct family *asked_as; /* Whose words it asks in; most often the same. */
+    bool mixes_families; /* It asks for another's too, which no record here accounts for. */
     struct card_requests cards;
     struct card_filter card_filter;
     struct card_preference card_preference;

@@ -8,8 +8,8 @@
 #include "base/mem.h"
 #include "base/number.h"
 
-#define KEPT_BODY_BYTES_MAX (512 << 10)
-#define UPLOAD_BUFFER_BYTES 16384L /* The least that libcurl takes. */
+#define KEPT_BODY_BYTES_MAX (4 << 20) /* No object is larger. */
+#define UPLOAD_BUFFER_BYTES 16384L    /* The least that libcurl takes. */
 #define CONNECT_TIMEOUT_MS 10000L
 
 /* When a call times out and its whole lane has been silent this long, the connection is dead. */

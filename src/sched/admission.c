@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "sched/enqueue.h"
+
 static bool over_quota(struct explanation *why, const char *ns, const char *unit, int64_t wanted,
                        int64_t limit, int64_t booked)
 {
@@ -56,5 +58,5 @@ bool admit(const struct ledger *ledger, const struct pod *pod, struct explanatio
         return explanation_refuse(why, WAIT_INVALID, "%s", pod->object.fault);
     if (pod->shape->referral)
         return explanation_refuse(why, WAIT_UNSUPPORTED, "%s", pod->shape->referral);
-    return admit_cards(ledger, pod, why);
+    return enqueue_is_open(pod->gang, why) && admit_cards(ledger, pod, why);
 }

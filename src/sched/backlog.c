@@ -4,31 +4,39 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "sched/shares.h"
 
+#define URGENT_AISLE "!" /* No queue has such a name. */
 #define REST_FIRST_MS SECOND_MS
 #define REST_MOST_MS (10 * SECOND_MS)
 #define CONFLICTS_WITHOUT_REST 3 /* Most mean only that someone edited an object. */
 #define LABEL_KEYS_MAX 64        /* Each new one files every waiter anew. */
 
-static bool goes_before(const struct waiter *a, const struct waiter *b)
+static bool is_older(const struct waiter *a, const struct waiter *b)
 {
-    if (a->priority != b->priority)
-        return a->priority > b->priority;
-    if (a->created_ms != b->created_ms)
-        return a->created_ms < b->created_ms;
+    if (a->standing.created_ms != b->standing.created_ms)
+        return a->standing.created_ms < b->standing.created_ms;
     return a->arrival < b->arrival;
 }
 
-static bool waiter_precedes(const struct heap_link *a, const struct heap_link *b)
+static bool waiter_precedes(const struct heap_link *left, const struct heap_link *right)
 {
-    return goes_before(CONTAINER_OF(a, struct waiter, in_line),
-                       CONTAINER_OF(b, struct waiter, in_line));
+    const struct waiter *a = CONTAINER_OF(left, struct waiter, in_line);
+    const struct waiter *b = CONTAINER_OF(right, struct waiter, in_line);
+    return a->priority != b->priority ? a->priority > b->priority : is_older(a, b);
 }
 
-static bool line_precedes(const struct heap_link *a, const struct heap_link *b)
+static bool line_precedes(const struct heap_link *left, const struct heap_link *right)
 {
-    return goes_before(line_first(CONTAINER_OF(a, struct line, ready)),
-                       line_first(CONTAINER_OF(b, struct line, ready)));
+    const struct line *line_a = CONTAINER_OF(left, struct line, ready);
+    const struct line *line_b = CONTAINER_OF(right, struct line, ready);
+    const struct waiter *a = line_first(line_a);
+    const struct waiter *b = line_first(line_b);
+    if (a->priority != b->priority)
+        return a->priority > b->priority;
+    if (a->standing.is_spare != b->standing.is_spare)
+        return b->standing.is_spare;
+    return line_a->share != line_b->share ? line_a->share < line_b->share : is_older(a, b);
 }
 
 static bool wakes_earlier(const struct heap_link *a, const struct heap_link *b)
@@ -46,7 +54,6 @@ static bool is_explained_earlier(const struct heap_link *a, const struct heap_li
 void backlog_init(struct backlog *backlog)
 {
     *backlog = (struct backlog){
-        .ready.precedes = line_precedes,
         .resting.precedes = wakes_earlier,
         .to_explain.precedes = is_explained_earlier,
     };
@@ -68,15 +75,31 @@ static bool label_counts(const struct backlog *backlog, const char *key)
     return backlog->all_labels_count || strings_contain(keys, key);
 }
 
+static const char *aisle_name(const struct waiter *waiter)
+{
+    bool is_urgent =
+        waiter->standing.is_team ? waiter->standing.is_urgent : waiter_awaits_restoring(waiter);
+    return is_urgent ? URGENT_AISLE : queue_of(waiter->pod)->name;
+}
+
 /* Names everything that the answer to a pod depends on. */
 static char *line_key(const struct backlog *backlog, const struct waiter *waiter)
 {
     const struct pod *pod = waiter->pod;
-    if (waiter->hold)
-        return text_printf("holder %s", waiter->uid);
+    const struct standing *standing = &waiter->standing;
     struct buf key = {0};
-    buf_printf(&key, "%" PRIu64 " %s %" PRId64 " %d %s", pod->shape->serial, pod->object.ns,
-               pod->priority, pod->may_preempt, text_or(pod->object.fault, ""));
+    buf_append_text(&key, aisle_name(waiter));
+    if (in_real_gang(pod))
+        buf_printf(&key, "\n%s\n%d%d %s", pod->gang->key, standing->is_team, standing->is_spare,
+                   text_or(standing->part, ""));
+    if (standing->is_team)
+        return buf_take(&key);
+    if (waiter->hold || waiter_awaits_restoring(waiter)) {
+        buf_printf(&key, "\nholder %s", waiter->uid);
+        return buf_take(&key);
+    }
+    buf_printf(&key, "\n%" PRIu64 " %s %" PRId64 " %d%d %s", pod->shape->serial, pod->object.ns,
+               pod->priority, pod->may_preempt, pod->is_system, text_or(pod->object.fault, ""));
     for (size_t i = 0; i < pod->claim_count; i++)
         buf_printf(&key, "\n%s %s", pod->claims[i].key,
                    pod->claims[i].ephemeral ? waiter->uid : "");
@@ -88,6 +111,32 @@ static char *line_key(const struct backlog *backlog, const struct waiter *waiter
     return buf_take(&key);
 }
 
+static struct aisle *open_aisle(struct backlog *backlog, const char *name)
+{
+    struct aisle *aisle = map_get(&backlog->aisles, name);
+    if (!aisle) {
+        aisle = mem_alloc(1, sizeof *aisle);
+        *aisle = (struct aisle){mem_strdup(name), text_equal(name, URGENT_AISLE),
+                                .ready.precedes = line_precedes};
+        map_put(&backlog->aisles, aisle->name, aisle);
+        list_append(&backlog->aisles_in_use, &aisle->in_use);
+    }
+    aisle->line_count++;
+    return aisle;
+}
+
+static void leave_aisle(struct backlog *backlog, struct aisle *aisle)
+{
+    if (--aisle->line_count)
+        return;
+    map_remove(&backlog->aisles, aisle->name);
+    list_remove(&aisle->in_use);
+    heap_free(&aisle->ready);
+    free(aisle->stopped_by);
+    free(aisle->name);
+    free(aisle);
+}
+
 static struct line *open_line(struct backlog *backlog, const struct waiter *waiter)
 {
     char *key = line_key(backlog, waiter);
@@ -97,7 +146,8 @@ static struct line *open_line(struct backlog *backlog, const struct waiter *wait
         return line;
     }
     line = mem_alloc(1, sizeof *line);
-    *line = (struct line){.key = key, .waiters.precedes = waiter_precedes};
+    *line = (struct line){key, open_aisle(backlog, aisle_name(waiter)), waiter->standing.is_team,
+                          waiter->standing.share, .waiters.precedes = waiter_precedes};
     map_put(&backlog->lines, key, line);
     return line;
 }
@@ -107,10 +157,23 @@ static void close_line(struct backlog *backlog, struct line *line)
     heap_remove(&backlog->to_explain, &line->to_explain);
     list_remove(&line->blocked);
     map_remove(&backlog->lines, line->key);
+    leave_aisle(backlog, line->aisle);
     heap_free(&line->waiters);
     buf_free(&line->explanation.message);
+    buf_free(&line->verdict.message);
     free(line->key);
     free(line);
+}
+
+/* Call when its waiters have changed. A team is then worth another try. */
+static void rejoin_aisle(struct line *line)
+{
+    if (line->is_team) {
+        list_remove(&line->blocked);
+        line->is_judged = false;
+    }
+    if (!line->blocked.list)
+        heap_put(&line->aisle->ready, &line->ready);
 }
 
 static struct waiter *open_waiter(struct backlog *backlog, const struct pod *pod)
@@ -121,7 +184,7 @@ static struct waiter *open_waiter(struct backlog *backlog, const struct pod *pod
     waiter = mem_alloc(1, sizeof *waiter);
     waiter->uid = mem_strdup(pod->object.key);
     waiter->priority = pod->priority;
-    waiter->created_ms = pod->created_ms;
+    waiter->standing.created_ms = pod->created_ms;
     waiter->arrival = backlog->arrivals++;
     map_put(&backlog->waiters, waiter->uid, waiter);
     return waiter;
@@ -131,12 +194,18 @@ static void close_waiter(struct backlog *backlog, struct waiter *waiter)
 {
     backlog_leave(backlog, waiter);
     free(waiter->shunned_node);
+    free(waiter->outwaited_node);
+    free((char *)waiter->standing.part);
     free(waiter->uid);
     free(waiter);
 }
 
 void backlog_refile(struct backlog *backlog, struct waiter *waiter, int64_t now_ms)
 {
+    if (waiter->priority != waiter->pod->priority) {
+        backlog_leave(backlog, waiter);
+        waiter->priority = waiter->pod->priority;
+    }
     struct line *line = waiter->rest_until_ms > now_ms ? NULL : open_line(backlog, waiter);
     if (!line) {
         backlog_leave(backlog, waiter);
@@ -145,21 +214,54 @@ void backlog_refile(struct backlog *backlog, struct waiter *waiter, int64_t now_
         backlog_leave(backlog, waiter);
         waiter->line = line;
         heap_put(&line->waiters, &waiter->in_line);
-        if (!line->blocked.list)
-            heap_put(&backlog->ready, &line->ready);
+        rejoin_aisle(line);
     }
     if (line && !waiter->hold)
         list_append(&backlog->entered, &waiter->to_report);
-    if (line && waiter->pod->nominated_node && !waiter->nomination_checked)
-        list_append(&backlog->nominated, &waiter->to_check);
 }
 
 void backlog_put(struct backlog *backlog, struct pod *pod, int64_t now_ms)
 {
     struct waiter *waiter = open_waiter(backlog, pod);
+    uint64_t traits =
+        text_hash(pod->shape->serial ^ pod->label_bits, text_or(pod->membership.role, ""));
     waiter->pod = pod;
     waiter->sent_to_this_version = false;
+    if (!in_real_gang(pod) && (waiter->standing.is_team || waiter->standing.is_spare))
+        backlog_set_standing(backlog, waiter, (struct standing){.created_ms = pod->created_ms},
+                             true, now_ms);
     backlog_refile(backlog, waiter, now_ms);
+    if (waiter->line && traits != waiter->traits)
+        rejoin_aisle(waiter->line);
+    waiter->traits = traits;
+}
+
+static bool stands_alike(const struct standing *a, const struct standing *b)
+{
+    return a->created_ms == b->created_ms && a->is_team == b->is_team &&
+           a->is_spare == b->is_spare && a->is_urgent == b->is_urgent &&
+           a->keeps_near == b->keeps_near && text_equal(a->part, b->part);
+}
+
+void backlog_set_standing(struct backlog *backlog, struct waiter *waiter, struct standing standing,
+                          bool redefined, int64_t now_ms)
+{
+    bool moves = !stands_alike(&waiter->standing, &standing);
+    if (moves) {
+        backlog_leave(backlog, waiter);
+        free((char *)waiter->standing.part);
+        waiter->standing = standing;
+        waiter->standing.part = mem_strdup(standing.part);
+    }
+    waiter->standing.share = standing.share;
+    if (moves || redefined)
+        backlog_refile(backlog, waiter, now_ms);
+    struct line *line = waiter->line;
+    if (!line || line->share == standing.share)
+        return;
+    line->share = standing.share;
+    if (!line->blocked.list)
+        heap_put(&line->aisle->ready, &line->ready);
 }
 
 /* Returns whether it reads a label that did not count before. */
@@ -218,26 +320,58 @@ void backlog_leave(struct backlog *backlog, struct waiter *waiter)
     struct line *line = waiter->line;
     heap_remove(&backlog->resting, &waiter->resting);
     list_remove(&waiter->to_report);
-    list_remove(&waiter->to_check);
     if (!line)
         return;
-    heap_remove(&backlog->ready, &line->ready);
+    heap_remove(&line->aisle->ready, &line->ready);
     heap_remove(&line->waiters, &waiter->in_line);
     waiter->line = NULL;
-    if (!line->waiters.links.count)
+    if (line->waiters.links.count)
+        rejoin_aisle(line);
+    else
         close_line(backlog, line);
-    else if (!line->blocked.list)
-        heap_put(&backlog->ready, &line->ready);
 }
 
-struct waiter *backlog_first(struct backlog *backlog, int64_t now_ms)
+void backlog_wake(struct backlog *backlog, int64_t now_ms)
 {
     while (backlog_deadline(backlog) <= now_ms) {
         struct waiter *rested = CONTAINER_OF(heap_first(&backlog->resting), struct waiter, resting);
         backlog_refile(backlog, rested, now_ms);
     }
-    struct heap_link *first = heap_first(&backlog->ready);
-    return first ? line_first(CONTAINER_OF(first, struct line, ready)) : NULL;
+}
+
+static struct line *first_in_aisle(const struct link *in_use)
+{
+    struct heap_link *first = heap_first(&CONTAINER_OF(in_use, struct aisle, in_use)->ready);
+    return first ? CONTAINER_OF(first, struct line, ready) : NULL;
+}
+
+static bool aisle_precedes(const struct line *a, const struct line *b, struct gangs *gangs)
+{
+    if (a->aisle->is_urgent || b->aisle->is_urgent)
+        return a->aisle->is_urgent;
+    shares_refresh(gangs);
+    int order = shares_compare(queue_of(line_first(a)->pod), queue_of(line_first(b)->pod));
+    return order ? order < 0 : line_precedes(&a->ready, &b->ready);
+}
+
+struct line *backlog_first(const struct backlog *backlog, struct gangs *gangs)
+{
+    struct line *best = NULL;
+    LIST_FOR_EACH (link, &backlog->aisles_in_use) {
+        struct line *line = first_in_aisle(link);
+        if (line && (!best || aisle_precedes(line, best, gangs)))
+            best = line;
+    }
+    return best;
+}
+
+bool backlog_has_ready(const struct backlog *backlog)
+{
+    LIST_FOR_EACH (link, &backlog->aisles_in_use) {
+        if (first_in_aisle(link))
+            return true;
+    }
+    return false;
 }
 
 static int compare_arrivals(const void *left, const void *right)
@@ -268,15 +402,19 @@ size_t backlog_standing(const struct backlog *backlog)
 
 void backlog_block(struct backlog *backlog, struct line *line)
 {
-    heap_remove(&backlog->ready, &line->ready);
+    heap_remove(&line->aisle->ready, &line->ready);
     list_append(&backlog->blocked, &line->blocked);
 }
 
 void backlog_unblock_all(struct backlog *backlog)
 {
     struct link *link;
-    while ((link = list_pop(&backlog->blocked)))
-        heap_put(&backlog->ready, &CONTAINER_OF(link, struct line, blocked)->ready);
+    while ((link = list_pop(&backlog->blocked))) {
+        struct line *line = CONTAINER_OF(link, struct line, blocked);
+        heap_put(&line->aisle->ready, &line->ready);
+    }
+    LIST_FOR_EACH (in_use, &backlog->aisles_in_use)
+        mem_replace(&CONTAINER_OF(in_use, struct aisle, in_use)->stopped_by, NULL);
 }
 
 int64_t backlog_deadline(const struct backlog *backlog)
@@ -291,7 +429,7 @@ void backlog_free(struct backlog *backlog)
         close_waiter(backlog, entry->value);
     map_free(&backlog->waiters);
     map_free(&backlog->lines);
-    heap_free(&backlog->ready);
+    map_free(&backlog->aisles);
     heap_free(&backlog->resting);
     heap_free(&backlog->to_explain);
     for (size_t i = 0; i < backlog->label_keys.count; i++)

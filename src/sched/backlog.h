@@ -1,5 +1,7 @@
 /*
- * The pods that wait for a node, highest priority first, then oldest first.
+ * The pods that wait for a node. Each queue has an aisle, and the queue with the smallest share
+ * goes first. Within an aisle it is highest priority first, then jobs that have not started, then
+ * oldest.
  *
  * Pods that would all get the same answer stand in one line. When the first of a line fits
  * nowhere the whole line is blocked, and costs nothing more until the cluster changes.
@@ -7,16 +9,29 @@
 #pragma once
 
 #include "base/heap.h"
-#include "model/pod.h"
+#include "model/gang.h"
 #include "sched/explanation.h"
+
+/* What a pod's gang makes of its place. */
+struct standing {
+    int64_t created_ms;
+    double share;   /* Of the cluster, that its gang has. */
+    bool is_team;   /* It goes together with others, and all of them are one line. */
+    bool is_spare;  /* Its gang has its minimum. */
+    bool is_urgent; /* It goes before every queue. */
+    bool keeps_near;
+    const char *part; /* That it belongs to, while it is spare; or NULL. */
+};
 
 /* One of our unbound pods, through all its versions. */
 struct waiter {
     char *uid;
-    struct pod *pod;              /* The latest version. */
-    int64_t priority, created_ms; /* Copies, which outlive a version that is being replaced. */
-    uint64_t arrival;             /* Breaks ties between pods made in the same second. */
-    struct line *line;            /* NULL while it is reserved or rests. */
+    struct pod *pod;          /* The latest version. */
+    int64_t priority;         /* A copy, which outlives a version that is being replaced. */
+    struct standing standing; /* It owns the name in this. */
+    uint64_t traits;          /* A hash of what its team's plan reads of it. */
+    uint64_t arrival;         /* Breaks ties between pods made in the same second. */
+    struct line *line;        /* NULL while it is reserved or rests. */
     struct heap_link in_line;
 
     int failures;
@@ -26,7 +41,7 @@ struct waiter {
     struct hold *hold;  /* Or NULL. See holds.h. */
     char *shunned_node; /* Where its volumes last fell through, or NULL. */
     bool nomination_checked;
-    struct link to_check;
+    char *outwaited_node; /* Where room was last kept for it, or NULL. See pass.h. */
 
     /* Kept by reports.h. */
     struct link to_report;
@@ -34,9 +49,24 @@ struct waiter {
     bool sent_to_this_version;
 };
 
+struct aisle {
+    char *name;
+    bool is_urgent;
+    struct heap ready; /* Lines, by their first waiters. */
+    size_t line_count;
+    char *stopped_by; /* Who is ahead in a FIFO queue, for the rest of this pass; or NULL. */
+    struct link in_use;
+};
+
 struct line {
     char *key;
-    struct heap waiters; /* Never empty. */
+    struct aisle *aisle;
+    bool is_team;
+    double share;
+    bool is_judged, is_hopeless; /* A team's last try: whether it would fit an empty cluster. */
+    struct explanation verdict;  /* Why it is blocked, if more than its first pod says. */
+    int64_t quiet_until_ms;      /* It is not explained before. */
+    struct heap waiters;         /* Never empty. */
     struct heap_link ready;
     struct link blocked;
     uint64_t no_node_as_of; /* When, on the ledger's clock, no node fitted its shape; or 0. */
@@ -53,12 +83,12 @@ struct line {
 struct backlog {
     struct map waiters; /* By UID. */
     struct map lines;   /* By key. */
-    struct heap ready;  /* Lines, by their first waiters. */
+    struct map aisles;  /* By name. */
+    struct list aisles_in_use;
     struct list blocked;
     struct heap resting;    /* Waiters, by the end of their rest. */
     struct heap to_explain; /* Lines, by explain_at_ms. */
     struct list entered;    /* Waiters whose status may not say what their line does. */
-    struct list nominated;  /* Waiters whose status names a node on which they hold nothing. */
     uint64_t arrivals;
 
     /* The labels that some hard rule reads. Pods that differ only in others share a line. */
@@ -75,6 +105,16 @@ void backlog_put(struct backlog *backlog, struct pod *pod, int64_t now_ms);
 /* Moves a waiter to the line that it belongs in now, or to rest. */
 void backlog_refile(struct backlog *backlog, struct waiter *waiter, int64_t now_ms);
 
+/* For a waiter that is not reserved. With `redefined`, its queue or priority may have changed. */
+void backlog_set_standing(struct backlog *backlog, struct waiter *waiter, struct standing standing,
+                          bool redefined, int64_t now_ms);
+
+/* Whether its status names a node on which an earlier leader held room for it. */
+static inline bool waiter_awaits_restoring(const struct waiter *waiter)
+{
+    return waiter->pod->nominated_node && !waiter->nomination_checked && !waiter->hold;
+}
+
 /* Call with every pod, ours or not, before it is put. */
 void backlog_learn_rules(struct backlog *backlog, const struct shape *shape, int64_t now_ms);
 
@@ -86,8 +126,12 @@ void backlog_remove(struct backlog *backlog, const char *uid); /* It must have n
 /* Takes a waiter out of its line for as long as it is reserved. */
 void backlog_leave(struct backlog *backlog, struct waiter *waiter);
 
-/* The waiter to try next, or NULL. */
-struct waiter *backlog_first(struct backlog *backlog, int64_t now_ms);
+/* Files the waiters whose rest is over. */
+void backlog_wake(struct backlog *backlog, int64_t now_ms);
+
+/* The line to try next, or NULL. */
+struct line *backlog_first(const struct backlog *backlog, struct gangs *gangs);
+bool backlog_has_ready(const struct backlog *backlog);
 
 /* Every waiter, the reserved ones too, in an order that does not depend on hashing. */
 struct waiter **backlog_by_arrival(const struct backlog *backlog, struct arena *arena,

@@ -11,31 +11,26 @@ static bool covers(const struct budget *budget, const struct pod *pod)
            !strings_contain(budget->disrupted, pod->object.name);
 }
 
-/* The budget's own count cannot know yet of the evictions that we have under way. */
 static int64_t *counter_of(struct budgets *budgets, const struct budget *budget)
 {
     int64_t *left = map_get(&budgets->left_by_key, budget->object.key);
-    if (left)
-        return left;
-    left = arena_alloc(budgets->attempt->arena, 1, sizeof *left);
-    *left = max64(0, budget->disruptions_allowed);
-    MAP_FOR_EACH (entry, &budgets->evictions->by_victim) {
-        const struct pod *victim = ledger_pod(budgets->attempt->ledger, entry->key);
-        *left -= covers(budget, victim) &&
-                 evictions_is_leaving(budgets->evictions, victim, budgets->attempt->pod->priority);
+    if (!left) {
+        left = arena_alloc(budgets->arena, 1, sizeof *left);
+        *left = max64(0, budget->disruptions_allowed);
+        map_put(&budgets->left_by_key, budget->object.key, left);
     }
-    map_put(&budgets->left_by_key, budget->object.key, left);
     return left;
 }
 
 struct coverage budgets_covering(struct budgets *budgets, const struct pod *pod)
 {
     VEC(int64_t *) counters = {0};
-    LIST_FOR_EACH (link, ledger_group(budgets->attempt->ledger, KIND_BUDGET, pod->object.ns)) {
+    LIST_FOR_EACH (link, ledger_group(budgets->ledger, KIND_BUDGET, pod->object.ns)) {
         if (covers(grouped_object(link), pod))
             VEC_PUSH(&counters, counter_of(budgets, grouped_object(link)));
     }
-    struct coverage coverage = {ARENA_COPY(budgets->attempt->arena, &counters), counters.count};
+    struct coverage coverage = {counters.count ? ARENA_COPY(budgets->arena, &counters) : NULL,
+                                counters.count};
     VEC_FREE(&counters);
     return coverage;
 }

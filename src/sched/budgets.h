@@ -1,13 +1,12 @@
-/* How many more disruptions each PodDisruptionBudget allows, during one search for victims. */
+/* How many more disruptions each PodDisruptionBudget allows, during one plan. */
 #pragma once
 
-#include "sched/attempt.h"
-#include "sched/evictions.h"
+#include "model/ledger.h"
 
 /* Set the first two fields and zero the rest. */
 struct budgets {
-    const struct attempt *attempt;
-    const struct evictions *evictions;
+    const struct ledger *ledger;
+    struct arena *arena;
     struct map left_by_key;
 };
 

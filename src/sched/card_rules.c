@@ -32,7 +32,7 @@ static enum cause test_filter(const struct shape *shape, const struct node *node
     if ((filter->ids.count && !strings_contain(filter->ids, card->id)) ||
         strings_contain(filter->not_ids, card->id))
         return CAUSE_CARD_ID;
-    return CAUSE_NONE;
+    return set_has(node->shunned, index) ? CAUSE_CARD_OF_GANG : CAUSE_NONE;
 }
 
 bool card_wanted_alone(const struct shape *shape, const struct card_request *request,

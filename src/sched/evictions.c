@@ -9,14 +9,26 @@ struct eviction *evictions_find(const struct evictions *evictions, const char *v
     return map_get(&evictions->by_victim, victim);
 }
 
-void evictions_add(struct evictions *evictions, const char *victim, const struct pod *beneficiary)
+static struct eviction *add(struct evictions *evictions, const char *victim)
 {
     evictions_remove(evictions, victim);
     struct eviction *eviction = mem_alloc(1, sizeof *eviction);
     eviction->victim = mem_strdup(victim);
-    eviction->beneficiary = mem_strdup(beneficiary->object.key);
-    eviction->priority = beneficiary->priority;
     map_put(&evictions->by_victim, eviction->victim, eviction);
+    return eviction;
+}
+
+void evictions_add(struct evictions *evictions, const char *victim, const struct pod *beneficiary)
+{
+    struct eviction *eviction = add(evictions, victim);
+    eviction->beneficiary = mem_strdup(beneficiary->object.key);
+    eviction->node_name = mem_strdup(beneficiary->node->name);
+    eviction->priority = beneficiary->priority;
+}
+
+void evictions_add_release(struct evictions *evictions, const char *victim)
+{
+    add(evictions, victim)->sent = true;
 }
 
 static void destroy(struct eviction *eviction)
@@ -25,6 +37,7 @@ static void destroy(struct eviction *eviction)
         return;
     free(eviction->victim);
     free(eviction->beneficiary);
+    free(eviction->node_name);
     free(eviction);
 }
 

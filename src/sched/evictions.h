@@ -3,10 +3,11 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "model/pod.h"
+#include "model/node.h"
 
 struct eviction {
-    char *victim, *beneficiary; /* UIDs. */
+    char *victim, *beneficiary; /* UIDs. A gang that is released has no beneficiary. */
+    char *node_name;            /* Where that is to go. */
     int64_t priority;           /* The beneficiary's. */
     bool sent;                  /* Until then the choice can still be taken back. */
 };
@@ -27,7 +28,8 @@ struct eviction *evictions_find(const struct evictions *evictions, const char *v
 
 /* Takes the victim over from a lesser beneficiary, if it has one. */
 void evictions_add(struct evictions *evictions, const char *victim, const struct pod *beneficiary);
-void evictions_remove(struct evictions *evictions, const char *victim); /* If there is one. */
+void evictions_add_release(struct evictions *evictions, const char *victim); /* As sent. */
+void evictions_remove(struct evictions *evictions, const char *victim);      /* If there is one. */
 void evictions_free(struct evictions *evictions);
 
 void evictions_reprieve(struct evictions *evictions, const char *uid, int64_t until_ms);

@@ -15,7 +15,7 @@ struct group {
     const struct node *nearest_node;
 };
 
-struct tally {
+struct misses {
     struct arena arena;
     struct map by_phrase;
     VEC(struct group *) groups;
@@ -31,25 +31,25 @@ static bool is_nearer(const struct miss *miss, const struct node *node, const st
     return strcmp(node->name, group->nearest_node->name) < 0;
 }
 
-static void count_miss(struct tally *tally, const struct miss *miss, const struct node *node)
+static void count_miss(struct misses *misses, const struct miss *miss, const struct node *node)
 {
-    buf_truncate(&tally->phrase, 0);
-    miss_describe(miss, &tally->phrase);
-    struct group *group = map_get(&tally->by_phrase, buf_text(&tally->phrase));
+    buf_truncate(&misses->phrase, 0);
+    miss_describe(miss, &misses->phrase);
+    struct group *group = map_get(&misses->by_phrase, buf_text(&misses->phrase));
     if (!group) {
-        group = arena_alloc(&tally->arena, 1, sizeof *group);
-        group->phrase = arena_strdup(&tally->arena, buf_text(&tally->phrase));
-        map_put(&tally->by_phrase, group->phrase, group);
-        VEC_PUSH(&tally->groups, group);
+        group = arena_alloc(&misses->arena, 1, sizeof *group);
+        group->phrase = arena_strdup(&misses->arena, buf_text(&misses->phrase));
+        map_put(&misses->by_phrase, group->phrase, group);
+        VEC_PUSH(&misses->groups, group);
     }
     if (!group->nodes++ || is_nearer(miss, node, group)) {
         group->nearest = *miss;
         group->nearest_node = node;
     }
-    tally->hit_quota |= miss->cause == CAUSE_QUOTA;
+    misses->hit_quota |= miss->cause == CAUSE_QUOTA || miss->cause == CAUSE_QUEUE;
 }
 
-static void judge_nodes(struct tally *tally, struct trial *trial)
+static void judge_nodes(struct misses *misses, struct trial *trial)
 {
     const struct ledger *ledger = trial->attempt.ledger;
     for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
@@ -60,8 +60,8 @@ static void judge_nodes(struct tally *tally, struct trial *trial)
         /* It can fit here only if the attempt to place it ran out of effort first. */
         if (trial_fits(trial, node, &miss))
             miss = (struct miss){.cause = CAUSE_SEARCH_TOO_LONG};
-        count_miss(tally, &miss, node);
-        tally->nodes++;
+        count_miss(misses, &miss, node);
+        misses->nodes++;
     }
 }
 
@@ -104,16 +104,16 @@ static void add_group(struct explanation *explanation, const struct group *group
     explanation_add_figures(explanation, buf_text(words));
 }
 
-static void put_into_words(struct tally *tally, struct explanation *explanation)
+static void put_into_words(struct misses *misses, struct explanation *explanation)
 {
-    explanation_add(explanation, "0/%zu nodes: %s", tally->nodes,
-                    tally->nodes ? "" : "the cluster has none");
-    VEC_SORT(&tally->groups, largest_first);
-    size_t untold = tally->nodes;
-    for (size_t i = 0; i < tally->groups.count && i < GROUPS_SHOWN_MAX; i++) {
-        const struct group *group = tally->groups.items[i];
+    explanation_add(explanation, "0/%zu nodes: %s", misses->nodes,
+                    misses->nodes ? "" : "the cluster has none");
+    VEC_SORT(&misses->groups, largest_first);
+    size_t untold = misses->nodes;
+    for (size_t i = 0; i < misses->groups.count && i < GROUPS_SHOWN_MAX; i++) {
+        const struct group *group = misses->groups.items[i];
         untold -= group->nodes;
-        add_group(explanation, group, &tally->phrase);
+        add_group(explanation, group, &misses->phrase);
         if (untold)
             explanation_add(explanation, ", ");
     }
@@ -121,27 +121,40 @@ static void put_into_words(struct tally *tally, struct explanation *explanation)
         explanation_add(explanation, "%zu %s other reasons", untold, untold == 1 ? "has" : "have");
 }
 
+static bool has_room_for_a_gang(const struct ledger *ledger)
+{
+    LIST_FOR_EACH (link, &ledger->held) {
+        if (in_real_gang(CONTAINER_OF(link, struct pod, among_unbound)))
+            return true;
+    }
+    return false;
+}
+
 static void explain_by_nodes(struct trial *trial, struct explanation *explanation)
 {
-    struct tally tally = {0};
-    judge_nodes(&tally, trial);
-    put_into_words(&tally, explanation);
-    if (tally.hit_quota)
+    struct misses misses = {0};
+    judge_nodes(&misses, trial);
+    put_into_words(&misses, explanation);
+    if (has_room_for_a_gang(trial->attempt.ledger))
+        explanation_add(explanation, "; some room is held for a gang");
+    if (misses.hit_quota)
         explanation->reason = WAIT_FOR_QUOTA;
     else if (is_pinned(trial->attempt.ledger, trial->attempt.pod->shape->node_affinity))
         explanation->reason = WAIT_FOR_NAMED_NODE;
-    arena_free(&tally.arena);
-    map_free(&tally.by_phrase);
-    VEC_FREE(&tally.groups);
-    buf_free(&tally.phrase);
+    arena_free(&misses.arena);
+    map_free(&misses.by_phrase);
+    VEC_FREE(&misses.groups);
+    buf_free(&misses.phrase);
 }
 
 struct explanation explain(const struct ledger *ledger, struct tables *tables,
-                           const struct pod *pod)
+                           const struct pod *pod, const bool *within)
 {
     struct explanation explanation = {.reason = WAIT_FOR_NODE};
     struct trial trial;
-    if (trial_begin(&trial, ledger, tables, pod, &explanation)) {
+    if (trial_begin(&trial, ledger, tables, pod, &explanation) &&
+        trial_may_pass_ceilings(&trial, &explanation)) {
+        trial.within = within;
         const struct claim *taken = claims_find_taken(&trial.attempt, trial.claims);
         if (taken)
             explanation_refuse(&explanation, WAIT_FOR_CLAIM,

@@ -7,4 +7,4 @@
 
 /* The result depends on the ledger alone, so a restart rewrites nothing. Free its message. */
 struct explanation explain(const struct ledger *ledger, struct tables *tables,
-                           const struct pod *pod);
+                           const struct pod *pod, const bool *within);

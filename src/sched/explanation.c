@@ -1,5 +1,7 @@
 #include "sched/explanation.h"
 
+#include <string.h>
+
 const char *wait_reason_name(enum wait_reason reason)
 {
     /* Autoscalers add nodes for the first of these, and only for that. */
@@ -8,7 +10,8 @@ const char *wait_reason_name(enum wait_reason reason)
         [WAIT_FOR_NAMED_NODE] = "NodeUnavailable", [WAIT_FOR_CLAIM] = "ClaimNotReady",
         [WAIT_FOR_PEERS] = "WaitingForPods",       [WAIT_FOR_VICTIMS] = "WaitingForPreemption",
         [WAIT_FOR_VOLUMES] = "WaitingForVolumes",  [WAIT_INVALID] = "InvalidRequest",
-        [WAIT_FOR_LOCK] = "WaitingForNodeLock",    [WAIT_UNSUPPORTED] = "Unsupported",
+        [WAIT_FOR_QUEUE] = "WaitingForQueue",      [WAIT_FOR_LOCK] = "WaitingForNodeLock",
+        [WAIT_UNSUPPORTED] = "Unsupported",
     };
     return names[reason];
 }
@@ -52,4 +55,20 @@ void explanation_add_figures(struct explanation *explanation, const char *figure
     buf_append_text(&explanation->message, " (");
     buf_append_printable(&explanation->message, figures);
     buf_append_text(&explanation->message, ")");
+}
+
+void explanation_drop_figures(struct explanation *explanation)
+{
+    struct buf *message = &explanation->message;
+    const char *bracket =
+        text_ends_with(buf_text(message), ")") ? strstr(buf_text(message), " (") : NULL;
+    if (bracket)
+        buf_truncate(message, (size_t)(bracket - message->bytes));
+}
+
+struct explanation explanation_copy(const struct explanation *explanation)
+{
+    struct explanation copy = {explanation->reason, .gist = explanation->gist};
+    buf_append_text(&copy.message, buf_text(&explanation->message));
+    return copy;
 }

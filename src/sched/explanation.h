@@ -23,3 +23,8 @@ bool explanation_refuse(struct explanation *why, enum wait_reason reason, const 
 
 /* Appends figures that do not, in brackets, unless `figures` is empty. */
 void explanation_add_figures(struct explanation *explanation, const char *figures);
+
+/* For a message that is written down whenever it differs. */
+void explanation_drop_figures(struct explanation *explanation);
+
+struct explanation explanation_copy(const struct explanation *explanation);

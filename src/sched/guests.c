@@ -81,11 +81,17 @@ bool visit_make_room(struct visit *visit, struct node *node, struct strings vict
     }
     *more = (struct room){node, .cost = NO_COST};
     if (!trial_fits(trial, node, &miss)) {
-        struct budgets budgets = {&trial->attempt, .evictions = &visit->sched->evictions};
+        struct sched *sched = visit->sched;
+        struct tolls tolls;
         int64_t steps_left = REFINING_STEPS;
         *more = (struct room){.cost = ENDLESS_COST};
-        victims_improve(trial, &budgets, node, &steps_left, more);
-        budgets_free(&budgets);
+        tolls_begin(&tolls, &sched->ledger, &sched->evictions, &sched->options.sharing,
+                    FORCE_EVICT);
+        /* kube-scheduler evicts on one node only, so it cannot take a gang whole. */
+        tolls.claimant = (struct claimant){visit->pod, .by_priority = true, .spares_gangs = true};
+        tolls_prime(&tolls);
+        victims_improve(trial, &tolls, node, &steps_left, more);
+        tolls_end(&tolls);
     }
     trial_put_all_back(trial, node);
     if (visit->stand_in)

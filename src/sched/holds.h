@@ -9,7 +9,7 @@
 #pragma once
 
 #include "sched/sched.h"
-#include "sched/victims.h"
+#include "sched/tolls.h"
 
 struct hold {
     struct arena arena; /* Owns the hold itself. */
@@ -23,9 +23,13 @@ struct hold {
     struct strings victims; /* UIDs of those that the last plan added. */
 };
 
-/* Books the trial's placement tentatively and dooms the room's victims. Replaces any hold. */
-void hold_take(struct sched *sched, struct waiter *waiter, const struct trial *trial,
-               const struct room *room);
+/* Turns the pod's reservation into a hold, and dooms the victims, named by UID. Replaces any hold.
+ */
+void hold_take(struct sched *sched, struct waiter *waiter, enum wait_reason reason,
+               struct cost cost, struct strings victims);
+
+/* What a hold for this reason waits for, as a clause. */
+const char *hold_end(enum wait_reason reason);
 
 /* Takes the pod out of the books, and spares the victims not yet sent for. The memory stays. */
 void hold_loosen(struct sched *sched, struct waiter *waiter);
@@ -35,14 +39,3 @@ void hold_carry_over(struct sched *sched, struct waiter *waiter);
 
 /* Does nothing for a waiter with no hold. It leaves the books to the caller. */
 void hold_forget(struct sched *sched, struct waiter *waiter);
-
-/* Returns NULL if its node is gone. */
-struct node *hold_node(const struct sched *sched, const struct hold *hold);
-
-/* Fills in what must now be written for the hold: its status, its victims, its volumes. */
-void hold_act(struct sched *sched, struct waiter *waiter, const struct trial *trial,
-              struct intent *intent);
-
-/* Marks the volumes and claims as chosen, until new versions of them arrive. */
-void promise_volumes(const struct placement *placement);
-void forget_promises(const struct ledger *ledger);

@@ -8,6 +8,10 @@
 static const char *const phrases[CAUSE_NONE] = {
     [CAUSE_UNKNOWN_NODE] = "are not known",
     [CAUSE_MALFORMED_NODE] = "are malformed",
+    [CAUSE_SET_ASIDE] = "are left out by --node-selector",
+    [CAUSE_TOO_FAR] = "are outside the domain that came nearest",
+    [CAUSE_NODE_GROUP] = "are outside the node groups of queue ",
+    [CAUSE_QUEUE] = "have only cards that would exceed the limits of queue ",
     [CAUSE_NODE_SELECTOR] = "do not match the node selector",
     [CAUSE_NODE_AFFINITY] = "do not match the node affinity",
     [CAUSE_DISK_IN_USE] = "have a pod that uses volume ",
@@ -42,6 +46,7 @@ static const struct {
     [CAUSE_CARD_MODE] = {"", " in a usable sharing mode"},
     [CAUSE_CARD_TYPE] = {"", " of a wanted type"},
     [CAUSE_CARD_ID] = {"", " with a wanted UUID"},
+    [CAUSE_CARD_OF_GANG] = {"", " without a pod of the same group"},
     [CAUSE_CARD_MEMORY] = {"", " with "},
     [CAUSE_CARD_CORES] = {"", " with "},
     [CAUSE_CARD_SLOTS] = {"", " with a free slot"},

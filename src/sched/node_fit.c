@@ -14,6 +14,8 @@ static bool node_is_eligible(const struct shape *shape, const struct node_spec *
 {
     if (spec->object.fault)
         return fail(miss, CAUSE_MALFORMED_NODE);
+    if (spec->set_aside)
+        return fail(miss, CAUSE_SET_ASIDE);
     if (!selector_matches(shape->node_labels, spec->labels))
         return fail(miss, CAUSE_NODE_SELECTOR);
     if (!node_selector_matches(shape->node_affinity, spec->object.name, spec->labels))
@@ -100,13 +102,22 @@ static bool needs_inventory(const struct shape *shape)
 static bool counted_cards_fit(const struct shape *shape, const struct node *node,
                               struct share quota, struct miss *miss)
 {
-    const char *resource = shape->family->resource;
+    const char *resource = shape->asked_as->resource;
     if (!resources_get(node->spec->allocatable, resource) && !node_free(node, resource))
         return fail(miss, CAUSE_NO_CARDS);
     if (needs_inventory(shape))
         return fail(miss, CAUSE_NO_INVENTORY);
     bool within_quota = quota.memory_mib > 0 && quota.cores >= shape->card_count * WHOLE_PERCENT;
     return within_quota || fail(miss, CAUSE_QUOTA);
+}
+
+/* Whether the node's plugin takes the words that the pod asks in. */
+static bool is_handed_out(const struct shape *shape, const struct node *node,
+                          const struct stock *stock)
+{
+    return shape->asked_as == stock->listed_as ||
+           (stock->listed_as == stock->family &&
+            resources_get(node->spec->allocatable, shape->asked_as->resource));
 }
 
 static bool cards_fit(const struct shape *shape, const struct node *node, struct share quota,
@@ -120,6 +131,8 @@ static bool cards_fit(const struct shape *shape, const struct node *node, struct
     const struct stock *stock = node_stock(node->spec, shape->family);
     if (!stock || stock->inventory == INVENTORY_NONE)
         return counted_cards_fit(shape, node, quota, miss);
+    if (!is_handed_out(shape, node, stock))
+        return fail(miss, CAUSE_NO_CARDS);
     if (stock->inventory == INVENTORY_EXCLUDED)
         return fail(miss, CAUSE_EXCLUDED);
     if (stock->inventory == INVENTORY_UNREADABLE)
@@ -157,7 +170,7 @@ bool node_could_fit(const struct shape *shape, const struct node *node, struct e
 /* kube-scheduler is told to ignore these. Those that no node offers are some other extender's. */
 static bool is_device(const struct shape *shape, const struct node *node, const char *resource)
 {
-    return (shape->family && text_equal(resource, shape->family->resource)) ||
+    return (shape->family && text_equal(resource, shape->asked_as->resource)) ||
            (strchr(resource, '/') && resources_get(node->spec->allocatable, resource));
 }
 

@@ -21,6 +21,7 @@ void offers_make(struct offers *offers, struct ledger *ledger, struct pod *stand
 
     object->key = arena_strdup(&object->arena, offer->stand_in_key);
     stand_in->node_name = NULL;
+    stand_in->stand_in = true;
     stand_in->finished = stand_in->terminating = false;
     CHECK(ledger_put(ledger, object));
     ledger_hold(ledger, stand_in, node, grants);

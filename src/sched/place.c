@@ -33,7 +33,8 @@ static bool gather(struct trial *trial, struct candidates *candidates)
         if (scores[slot] == NO_ENTRY)
             continue;
         any_suits = true;
-        if (!trial->peers.count || peer_rules_allow(&trial->peers, node, &miss))
+        if (trial_may_use(trial, slot) &&
+            (!trial->peers.count || peer_rules_allow(&trial->peers, node, &miss)))
             candidates->items[candidates->count++] = (struct candidate){node, scores[slot]};
     }
     return any_suits;
@@ -87,7 +88,7 @@ static void put_last(struct candidates candidates, const struct shape *shape, co
 enum outcome place(struct trial *trial, const char *shunned)
 {
     const struct attempt *attempt = &trial->attempt;
-    if (claims_find_taken(attempt, trial->claims))
+    if (claims_find_taken(attempt, trial->claims) || !trial_may_pass_ceilings(trial, NULL))
         return OUTCOME_REFUSED;
     struct candidates candidates = {
         .items = mem_resize(NULL, attempt->ledger->nodes.count, sizeof *candidates.items)};

@@ -7,18 +7,15 @@
 /* Trials spent on finding fewer victims, after every node has had its one quick pass. */
 #define REFINING_STEPS 20000
 
-static bool gives_way(const struct pod *other, const struct pod *pod, bool may_evict)
-{
-    return other->priority < pod->priority && (other->tentative || may_evict);
-}
-
-bool preempt_could_help(const struct pod *pod, bool may_evict, const struct node *node,
+bool preempt_could_help(const struct pod *pod, int64_t reach, const struct node *node,
                         struct effort *effort)
 {
     bool any_lifted = false;
     LIST_FOR_EACH (link, &node->pods) {
-        bool lifted = gives_way(pod_on_node(link), pod, may_evict);
-        node_set_lifted(pod_on_node(link), lifted);
+        struct pod *other = pod_on_node(link);
+        bool lifted = other->priority < reach || reach == INT64_MAX ||
+                      (other->tentative && other->priority < pod->priority);
+        node_set_lifted(other, lifted);
         any_lifted |= lifted;
     }
     if (!any_lifted)
@@ -29,34 +26,51 @@ bool preempt_could_help(const struct pod *pod, bool may_evict, const struct node
     return fits;
 }
 
+struct reaching {
+    const struct attempt *attempt;
+    int64_t reach;
+};
+
 static int32_t could_help(const void *context, const struct node *node)
 {
-    const struct preemption *preemption = context;
-    const struct attempt *attempt = &preemption->trial->attempt;
-    return preempt_could_help(attempt->pod, preemption->may_evict, node, attempt->effort);
+    const struct reaching *reaching = context;
+    return preempt_could_help(reaching->attempt->pod, reaching->reach, node,
+                              reaching->attempt->effort);
 }
 
-/* Lifts the lesser pods that cost nothing: those that only hold room, then those that leave. */
-static void lift_free_pods(const struct preemption *preemption, const struct node *node,
+const int32_t *preempt_table(const struct attempt *attempt, int64_t reach)
+{
+    const struct reaching reaching = {attempt, reach};
+    const char *key = arena_printf(attempt->arena, "room %" PRIu64 " %" PRId64 " %" PRId64,
+                                   attempt->pod->shape->serial, attempt->pod->priority, reach);
+    return tables_get(attempt->tables, attempt->ledger,
+                      (struct table_spec){key, could_help, .context = &reaching});
+}
+
+/* Lifts the pods that cost nothing: those that only hold room, then those that leave. Returns
+ * whether it lifted any. */
+static bool lift_free_pods(const struct preemption *preemption, const struct node *node,
                            bool leaving_too)
 {
-    struct trial *trial = preemption->trial;
+    bool any = false;
     LIST_FOR_EACH (link, &node->pods) {
         struct pod *other = pod_on_node(link);
-        bool leaves = leaving_too && evictions_is_leaving(preemption->evictions, other,
-                                                          trial->attempt.pod->priority);
-        if (gives_way(other, trial->attempt.pod, preemption->may_evict) &&
-            (other->tentative || leaves))
-            trial_lift(trial, other, true);
+        if (other->lifted ||
+            !(other->tentative ? tolls_displace(preemption->tolls, other)
+                               : leaving_too && tolls_await(preemption->tolls, other)))
+            continue;
+        trial_lift(preemption->trial, other, true);
+        any = true;
     }
+    return any;
 }
 
 static bool fits_for_free(const struct preemption *preemption, struct node *node, bool waits,
                           struct room *best)
 {
     struct miss miss;
-    lift_free_pods(preemption, node, waits);
-    if (!trial_fits(preemption->trial, node, &miss))
+    if ((!lift_free_pods(preemption, node, waits) && waits) ||
+        !trial_fits(preemption->trial, node, &miss))
         return false;
     struct cost cost = NO_COST;
     cost.waits = waits;
@@ -66,14 +80,22 @@ static bool fits_for_free(const struct preemption *preemption, struct node *node
 }
 
 /* Returns whether more steps might find a cheaper way on this node. */
-static bool improve_on(const struct preemption *preemption, struct budgets *budgets,
-                       struct node *node, int64_t *steps_left, struct room *best)
+static bool improve_on(const struct preemption *preemption, struct node *node, int64_t *steps_left,
+                       struct room *best)
 {
-    bool worth_more = !fits_for_free(preemption, node, false, best) && preemption->may_evict &&
+    bool worth_more = !fits_for_free(preemption, node, false, best) &&
                       !fits_for_free(preemption, node, true, best) &&
-                      victims_improve(preemption->trial, budgets, node, steps_left, best);
+                      victims_improve(preemption->trial, preemption->tolls, node, steps_left, best);
     trial_put_all_back(preemption->trial, node);
     return worth_more;
+}
+
+struct cost preempt_estimate(const struct preemption *preemption, struct node *node)
+{
+    struct room room = {.cost = ENDLESS_COST};
+    int64_t no_steps = 0;
+    improve_on(preemption, node, &no_steps, &room);
+    return room.cost;
 }
 
 /* Leaves the trial's placement at the chosen way. */
@@ -81,7 +103,7 @@ static bool confirm(const struct preemption *preemption, const struct room *room
 {
     struct miss miss;
     lift_free_pods(preemption, room->node, room->cost.waits);
-    for (int64_t i = 0; i < room->cost.victims; i++)
+    for (size_t i = 0; i < room->victim_count; i++)
         trial_lift(preemption->trial, room->victims[i], true);
     preemption->trial->effort = FULL_EFFORT;
     bool fits = trial_fits(preemption->trial, room->node, &miss);
@@ -91,39 +113,35 @@ static bool confirm(const struct preemption *preemption, const struct room *room
 
 /* Among equal costs the earliest node wins. */
 static bool search(const struct preemption *preemption, struct node **nodes, size_t count,
-                   struct room *room)
+                   int64_t steps_left, struct room *room)
 {
-    struct budgets budgets = {&preemption->trial->attempt, .evictions = preemption->evictions};
     *room = (struct room){.cost = ENDLESS_COST};
     size_t promising = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t no_steps = 0;
-        if (improve_on(preemption, &budgets, nodes[i], &no_steps, room))
+        if (improve_on(preemption, nodes[i], &no_steps, room))
             nodes[promising++] = nodes[i];
     }
-    int64_t steps_left = REFINING_STEPS;
     for (size_t i = 0; i < promising && steps_left > 0; i++)
-        improve_on(preemption, &budgets, nodes[i], &steps_left, room);
-    budgets_free(&budgets);
+        improve_on(preemption, nodes[i], &steps_left, room);
     return room->node && confirm(preemption, room);
 }
 
-bool preempt_on(const struct preemption *preemption, struct node *node, struct room *room)
+bool preempt_on(const struct preemption *preemption, struct node *node, int64_t steps,
+                struct room *room)
 {
-    return search(preemption, &node, 1, room);
+    return search(preemption, &node, 1, steps, room);
 }
 
 enum outcome preempt_anywhere(const struct preemption *preemption, struct room *room)
 {
     const struct attempt *attempt = &preemption->trial->attempt;
+    const struct claimant *claimant = &preemption->tolls->claimant;
     const struct ledger *ledger = attempt->ledger;
-    if (attempt->pod->priority <= ledger->lowest_priority)
+    if (!claimant->by_reclaim && attempt->pod->priority <= ledger->lowest_priority)
         return OUTCOME_NO_NODE;
-    const char *key =
-        arena_printf(attempt->arena, "room %" PRIu64 " %" PRId64 " %d", attempt->pod->shape->serial,
-                     attempt->pod->priority, preemption->may_evict);
-    const int32_t *helps = tables_get(attempt->tables, ledger,
-                                      (struct table_spec){key, could_help, .context = preemption});
+    int64_t reach = claimant->by_priority ? attempt->pod->priority : INT64_MIN;
+    const int32_t *helps = preempt_table(attempt, claimant->by_reclaim ? INT64_MAX : reach);
     struct node **nodes = arena_alloc(attempt->arena, ledger->nodes.count, sizeof *nodes);
     size_t count = 0;
     for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
@@ -133,5 +151,5 @@ enum outcome preempt_anywhere(const struct preemption *preemption, struct room *
     if (!count)
         return OUTCOME_NO_NODE;
     sort(nodes, count, sizeof *nodes, node_compare_names);
-    return search(preemption, nodes, count, room) ? OUTCOME_FITS : OUTCOME_REFUSED;
+    return search(preemption, nodes, count, REFINING_STEPS, room) ? OUTCOME_FITS : OUTCOME_REFUSED;
 }

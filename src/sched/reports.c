@@ -24,7 +24,8 @@ void reports_line_blocked(struct backlog *backlog, struct line *line)
 {
     int64_t pause_ms =
         max64(EXPLAIN_PAUSE_MS, (int64_t)backlog->lines.count * EXPLAIN_PAUSE_PER_LINE_MS);
-    explain_by(backlog, line, line->explained ? line->explained_ms + pause_ms : INT64_MIN);
+    explain_by(backlog, line,
+               line->explained ? line->explained_ms + pause_ms : line->quiet_until_ms);
 }
 
 static bool shows(const struct pod *pod, enum wait_reason reason, const char *message)
@@ -37,7 +38,7 @@ static bool shows(const struct pod *pod, enum wait_reason reason, const char *me
 static bool shows_its_reason(const struct waiter *waiter)
 {
     const struct explanation *explanation = &waiter->line->explanation;
-    return shows(waiter->pod, explanation->reason, buf_text(&explanation->message));
+    return waiter->hold || shows(waiter->pod, explanation->reason, buf_text(&explanation->message));
 }
 
 void reports_tell(struct waiter *waiter, enum wait_reason reason, const char *message,
@@ -65,10 +66,17 @@ static int64_t reword_time(const struct backlog *backlog, const struct line *lin
     return line->reworded_ms + pause_ms;
 }
 
+struct explanation reports_explain(const struct reports *reports, const struct line *line)
+{
+    return line->verdict.message.length
+               ? explanation_copy(&line->verdict)
+               : explain(reports->ledger, reports->tables, line_first(line)->pod, NULL);
+}
+
 static void update_explanation(struct reports *reports, struct line *line, int64_t now_ms)
 {
     struct backlog *backlog = reports->backlog;
-    struct explanation fresh = explain(reports->ledger, reports->tables, line_first(line)->pod);
+    struct explanation fresh = reports_explain(reports, line);
     int64_t reword_ms = reword_time(backlog, line, &fresh);
     if (text_equal(buf_text(&fresh.message), buf_text(&line->explanation.message))) {
         buf_free(&fresh.message);
@@ -93,6 +101,8 @@ static void explain_first_line(struct reports *reports, int64_t now_ms)
     if (!line->blocked.list)
         return; /* It is about to be tried, and comes back here if that fails. */
     update_explanation(reports, line, now_ms);
+    if (line->is_team) /* Its group says the same. */
+        gangs_mark_changed(&reports->ledger->gangs, line_first(line)->pod->gang);
     for (size_t i = 0; i < line->waiters.links.count; i++) {
         struct waiter *waiter = line_waiter(line, i);
         if (waiter->to_report.list != &reports->to_send && !shows_its_reason(waiter))
@@ -115,7 +125,8 @@ static void check_newcomer(struct reports *reports, struct waiter *waiter)
 static void report_wait(struct waiter *waiter, struct intent *intent)
 {
     const struct explanation *explanation = &waiter->line->explanation;
-    reports_tell(waiter, explanation->reason, buf_text(&explanation->message), intent);
+    if (!waiter->hold)
+        reports_tell(waiter, explanation->reason, buf_text(&explanation->message), intent);
 }
 
 static void report_node(struct reports *reports, const struct node *node, struct intent *intent)

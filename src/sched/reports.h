@@ -13,7 +13,7 @@
 
 /* Set the first three fields and zero the rest. */
 struct reports {
-    const struct ledger *ledger;
+    struct ledger *ledger;
     struct backlog *backlog;
     struct tables *tables;
 
@@ -27,6 +27,9 @@ struct reports {
 
 /* Call when a line is blocked, so that its explanation is checked soon. */
 void reports_line_blocked(struct backlog *backlog, struct line *line);
+
+/* Why a blocked line waits, as of now. Free its message. */
+struct explanation reports_explain(const struct reports *reports, const struct line *line);
 
 /* Yields an intent to tell the pod this, unless its status says so or is about to. */
 void reports_tell(struct waiter *waiter, enum wait_reason reason, const char *message,

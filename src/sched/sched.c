@@ -2,8 +2,11 @@
 
 #include "base/number.h"
 #include "sched/decide.h"
+#include "sched/gangs.h"
 #include "sched/guests.h"
 #include "sched/holds.h"
+#include "sched/promises.h"
+#include "sched/repairs.h"
 
 #define FUTILE_TRIALS_MAX 64
 #define SPARED_MS MINUTE_MS
@@ -13,6 +16,7 @@ void sched_init(struct sched *sched, struct sched_options options)
     *sched = (struct sched){options,
                             .reports = {&sched->ledger, &sched->backlog, .tables = &sched->tables}};
     backlog_init(&sched->backlog);
+    sched->ledger.gangs.queues.default_name = options.default_queue;
 }
 
 void sched_free(struct sched *sched)
@@ -25,6 +29,7 @@ void sched_free(struct sched *sched)
     refusals_clear(&sched->refusals);
     reports_free(&sched->reports);
     tables_free(&sched->tables);
+    domains_free(&sched->domains);
     ledger_free(&sched->ledger);
     arena_free(&sched->intent_arena);
 }
@@ -55,10 +60,28 @@ static void keep_waiting(struct sched *sched, struct pod *pod, int64_t now_ms)
     backlog_put(&sched->backlog, pod, now_ms);
 }
 
+/* `successor` is the pod's new version, or NULL if it has gone. */
+static void mind_loss(struct sched *sched, const char *uid, const struct pod *successor,
+                      int64_t now_ms)
+{
+    const struct pod *pod = ledger_pod(&sched->ledger, uid);
+    /* Whoever comes or goes may change who is first. */
+    sched->has_news |= sched->pass.order_matters &&
+                       (!pod || !successor || !pod_awaits_node(successor) != !pod_awaits_node(pod));
+    if (!pod || !pod->node || pod->tentative || !in_real_gang(pod))
+        return;
+    bool is_unbound_again = successor && !successor->node_name &&
+                            !text_equal(successor->object.version, pod->object.version);
+    if (!successor || is_unbound_again || (successor->finished && !successor->succeeded))
+        repairs_keep_room(sched, pod, now_ms);
+}
+
 static void put_pod(struct sched *sched, struct pod *pod, int64_t now_ms)
 {
     bool waits = pod_awaits_node(pod);
-    bool is_ours = waits && sched_claims(sched, pod);
+    pod->ours = sched_claims(sched, pod);
+    bool is_ours = waits && pod->ours;
+    mind_loss(sched, pod->object.key, pod, now_ms);
     if (!is_ours)
         stop_waiting(sched, pod->object.key);
     if (!waits)
@@ -83,10 +106,11 @@ void sched_put(struct sched *sched, struct object *object, int64_t now_ms)
     sched->has_news |= sched->ledger.clock != before;
 }
 
-void sched_remove(struct sched *sched, enum kind kind, const char *key)
+void sched_remove(struct sched *sched, enum kind kind, const char *key, int64_t now_ms)
 {
     uint64_t before = sched->ledger.clock;
     if (kind == KIND_POD) {
+        mind_loss(sched, key, NULL, now_ms);
         stop_waiting(sched, key);
         guest_forget(sched, key);
         evictions_remove(&sched->evictions, key);
@@ -102,12 +126,12 @@ void sched_begin_list(struct sched *sched, enum kind kind)
         offers_join_list(&sched->offers, &sched->ledger);
 }
 
-void sched_end_list(struct sched *sched, enum kind kind)
+void sched_end_list(struct sched *sched, enum kind kind, int64_t now_ms)
 {
     struct arena arena = {0};
     struct strings gone = ledger_unlisted(&sched->ledger, kind, &arena);
     for (size_t i = 0; i < gone.count; i++)
-        sched_remove(sched, kind, gone.items[i]);
+        sched_remove(sched, kind, gone.items[i], now_ms);
     arena_free(&arena);
 }
 
@@ -116,57 +140,90 @@ void sched_recheck(struct sched *sched)
     sched->has_news = true;
 }
 
+void sched_set_sharing(struct sched *sched, struct sharing_rules rules)
+{
+    sched->options.sharing = rules;
+    MAP_FOR_EACH (entry, &sched->backlog.lines)
+        ((struct line *)entry->value)->no_node_as_of = 0;
+    statuses_start_over(sched);
+    sched->has_news = true;
+}
+
+void sched_keep_up(struct sched *sched, int64_t now_ms)
+{
+    repairs_expire_stand_ins(sched, now_ms);
+    gangs_sync(sched, now_ms);
+}
+
 /*
  * Once for a whole batch of events, however many there were. Blocked lines go before newer pods, so
  * if very many keep failing while the cluster keeps changing, news waits for the rest to have a
  * turn.
  */
-static void act_on_news(struct sched *sched)
+static void act_on_news(struct sched *sched, int64_t now_ms)
 {
-    if (!heap_first(&sched->backlog.ready))
-        sched->futile_trials = 0;
-    if (!sched->has_news || sched->futile_trials > FUTILE_TRIALS_MAX)
+    sched_keep_up(sched, now_ms);
+    sched->has_news |= pass_deadline(&sched->pass) <= now_ms;
+    if (!backlog_has_ready(&sched->backlog))
+        sched->pass.futile_trials = 0;
+    if (!sched->has_news || sched->pass.futile_trials > FUTILE_TRIALS_MAX)
         return;
+    pass_begin(&sched->pass, &sched->ledger, sched->backlog.lines.count, now_ms);
     backlog_unblock_all(&sched->backlog);
+    gangs_sync(sched, now_ms);
     sched->has_news = false;
+}
+
+static void begin_step(struct sched *sched, struct intent *intent)
+{
+    *intent = (struct intent){0};
+    arena_free(&sched->intent_arena);
 }
 
 bool sched_place_step(struct sched *sched, int64_t now_ms, struct intent *intent)
 {
-    *intent = (struct intent){0};
-    arena_free(&sched->intent_arena);
+    begin_step(sched, intent);
     sched->has_news |= offers_deadline(&sched->offers) <= now_ms;
     offers_expire(&sched->offers, &sched->ledger, now_ms);
     sched->has_news |= evictions_end_reprieves(&sched->evictions, now_ms);
-    act_on_news(sched);
-    struct waiter *waiter = backlog_first(&sched->backlog, now_ms);
-    struct link *nominated = list_pop(&sched->backlog.nominated);
-    if (nominated) /* Room that a predecessor held comes before any new placement. */
-        decide_nomination(sched, CONTAINER_OF(nominated, struct waiter, to_check), now_ms);
-    else if (waiter)
-        decide(sched, waiter, now_ms, intent);
-    return nominated || waiter;
+    sched->has_news |= sched->pass.order_matters && backlog_deadline(&sched->backlog) <= now_ms;
+    backlog_wake(&sched->backlog, now_ms);
+    act_on_news(sched, now_ms);
+    struct line *line = backlog_first(&sched->backlog, &sched->ledger.gangs);
+    /* Repairs are urgent, so each has had its try before its gang is given up. */
+    if ((!line || !line->aisle->is_urgent) && repairs_release(sched, now_ms, intent))
+        return true;
+    if (line)
+        decide(sched, line, now_ms, intent);
+    return line != NULL;
 }
 
 bool sched_report_step(struct sched *sched, int64_t now_ms, struct intent *intent)
 {
+    begin_step(sched, intent);
     /* A blocked line may fit by now, and must be tried before anyone says that it does not. */
-    act_on_news(sched);
-    return reports_step(&sched->reports, now_ms, intent) ||
+    act_on_news(sched, now_ms);
+    return reports_step(&sched->reports, now_ms, intent) || statuses_step(sched, now_ms, intent) ||
            refusals_step(&sched->refusals, &sched->ledger, now_ms, intent);
 }
 
 int64_t sched_place_deadline(const struct sched *sched)
 {
-    if (heap_first(&sched->backlog.ready) || sched->has_news)
+    if (backlog_has_ready(&sched->backlog) || sched->has_news)
         return INT64_MIN;
-    return min64(min64(backlog_deadline(&sched->backlog), offers_deadline(&sched->offers)),
-                 evictions_deadline(&sched->evictions));
+    const int64_t deadlines[] = {backlog_deadline(&sched->backlog), offers_deadline(&sched->offers),
+                                 evictions_deadline(&sched->evictions), pass_deadline(&sched->pass),
+                                 repairs_deadline(sched)};
+    int64_t earliest = NEVER;
+    for (size_t i = 0; i < COUNT_OF(deadlines); i++)
+        earliest = min64(earliest, deadlines[i]);
+    return earliest;
 }
 
 int64_t sched_report_deadline(const struct sched *sched)
 {
-    return min64(reports_deadline(&sched->backlog), refusals_deadline(&sched->refusals));
+    return min64(min64(reports_deadline(&sched->backlog), refusals_deadline(&sched->refusals)),
+                 statuses_deadline(sched));
 }
 
 void sched_set_stalled(struct sched *sched, struct node *node, bool stalled)
@@ -214,22 +271,41 @@ void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int6
     waiter_failed(waiter, conflict, now_ms);
 }
 
+static bool is_awaited(const struct sched *sched, const struct eviction *eviction)
+{
+    const struct waiter *waiter =
+        eviction->beneficiary ? map_get(&sched->backlog.waiters, eviction->beneficiary) : NULL;
+    const struct hold *hold = waiter ? waiter->hold : NULL;
+    return hold && hold->reason == WAIT_FOR_VICTIMS &&
+           text_equal(hold->node_name, eviction->node_name);
+}
+
+/* Once a gang has begun to go, none of it is left running below its minimum. */
+static bool is_remnant(const struct pod *victim)
+{
+    return in_real_gang(victim) && !gang_is_whole(victim->gang, false);
+}
+
 bool sched_keeps_evicting(struct sched *sched, const char *victim)
 {
     const struct eviction *eviction = evictions_find(&sched->evictions, victim);
     if (!eviction)
         return false;
-    const struct waiter *beneficiary = map_get(&sched->backlog.waiters, eviction->beneficiary);
-    if (beneficiary && beneficiary->hold && beneficiary->hold->cost.waits &&
-        beneficiary->pod->node == ledger_pod(&sched->ledger, victim)->node)
+    const struct pod *pod = ledger_pod(&sched->ledger, victim);
+    if (is_awaited(sched, eviction) || is_remnant(pod))
         return true;
     evictions_remove(&sched->evictions, victim);
+    if (pod->gang)
+        gangs_mark_changed(&sched->ledger.gangs, pod->gang);
     sched->has_news = true;
     return false;
 }
 
 void sched_spare(struct sched *sched, const char *victim, int64_t now_ms)
 {
+    struct gang *gang = ledger_pod(&sched->ledger, victim)->gang;
+    if (gang)
+        gangs_mark_changed(&sched->ledger.gangs, gang);
     evictions_reprieve(&sched->evictions, victim, now_ms + SPARED_MS);
     sched->has_news = true;
 }
@@ -253,6 +329,8 @@ void sched_abandon(struct sched *sched, int64_t now_ms)
     offers_expire(&sched->offers, &sched->ledger, NEVER);
     refusals_clear(&sched->refusals);
     evictions_free(&sched->evictions);
-    forget_promises(&sched->ledger);
+    promises_forget_all(&sched->ledger);
+    pass_drop_stand_ins(&sched->pass, &sched->ledger);
+    statuses_start_over(sched);
     sched->has_news = true;
 }

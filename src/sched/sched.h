@@ -9,17 +9,26 @@
 
 #include "model/ledger.h"
 #include "sched/backlog.h"
+#include "sched/domains.h"
 #include "sched/evictions.h"
 #include "sched/intent.h"
 #include "sched/offers.h"
+#include "sched/pass.h"
 #include "sched/refusals.h"
 #include "sched/reports.h"
+#include "sched/sharing.h"
+#include "sched/statuses.h"
 
 struct sched_options {
     struct strings scheduler_names; /* Borrowed. With none, every unbound pod is ours. */
     bool guests_only;               /* No pod is. See guests.h. */
     int64_t offer_ms;               /* How long room is kept for a guest. */
-    bool preemption;
+    bool preemption;                /* By pods that are in no gang. */
+    struct sharing_rules sharing;
+    const char *default_queue;  /* Borrowed; NULL for the usual. */
+    struct strings tier_labels; /* Borrowed. See domains.h. */
+    int64_t repair_ms;          /* See repairs.h. */
+    bool releases;
     bool offline; /* There is no API server: nominations and claims need no waiting for. */
 };
 
@@ -38,21 +47,30 @@ struct sched {
     struct refusals refusals;
     struct arena intent_arena; /* For the last intent. */
     bool has_news;             /* Something changed that may help a blocked line. */
-    size_t futile_trials;      /* Beyond those that led somewhere, since no line was last ready. */
+    struct pass pass;
+    struct domains domains;
+    struct statuses statuses;
+    struct list lost_members, cut_short; /* Stand-ins and gangs. See repairs.h. */
+    int64_t unix_offset_ms; /* The date, less the time that is passed in. The owner's to keep. */
 };
 
 void sched_init(struct sched *sched, struct sched_options options);
 void sched_free(struct sched *sched);
 
 void sched_put(struct sched *sched, struct object *object, int64_t now_ms); /* Takes it over. */
-void sched_remove(struct sched *sched, enum kind kind, const char *key);
+void sched_remove(struct sched *sched, enum kind kind, const char *key, int64_t now_ms);
 
 /* Between these, put every object of the kind. Those that were not put are removed. */
 void sched_begin_list(struct sched *sched, enum kind kind);
-void sched_end_list(struct sched *sched, enum kind kind);
+void sched_end_list(struct sched *sched, enum kind kind, int64_t now_ms);
 
 /* Has every blocked line tried again, as any news does. */
 void sched_recheck(struct sched *sched);
+
+void sched_set_sharing(struct sched *sched, struct sharing_rules rules);
+
+/* Keeps what is derived from the ledger in step with it. Each step does so; a standby must too. */
+void sched_keep_up(struct sched *sched, int64_t now_ms);
 
 /* Each takes one step, which may yield an intent, and returns false if there was none to take. */
 bool sched_place_step(struct sched *sched, int64_t now_ms, struct intent *intent);

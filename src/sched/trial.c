@@ -1,6 +1,7 @@
 #include "sched/trial.h"
 
 #include "sched/admission.h"
+#include "sched/ceilings.h"
 #include "sched/node_fit.h"
 
 static void prepare(struct trial *trial, const struct ledger *ledger, struct tables *tables,
@@ -9,6 +10,7 @@ static void prepare(struct trial *trial, const struct ledger *ledger, struct tab
     *trial = (struct trial){
         .attempt = {ledger, tables, pod, &trial->arena, &trial->effort},
         .effort = FULL_EFFORT,
+        .heeds_ceilings = true,
         .quota = quota_room(quota_books_of(&ledger->quotas, pod)),
     };
 }
@@ -40,6 +42,76 @@ void trial_end(struct trial *trial)
     arena_free(&trial->arena);
 }
 
+struct usage trial_usage(struct trial *trial)
+{
+    const struct shape *shape = trial->attempt.pod->shape;
+    struct holding holding = holding_make(&trial->arena, shape->cards, trial_grants(trial));
+    return usage_of_holding(shape, &holding, trial->placement.node->spec);
+}
+
+static const struct queue *bounded_queue(const struct trial *trial)
+{
+    const struct queue *queue = queue_of(trial->attempt.pod);
+    return trial->heeds_ceilings && queue && queue->is_bounded ? queue : NULL;
+}
+
+bool trial_may_pass_ceilings(const struct trial *trial, struct explanation *why)
+{
+    if (!bounded_queue(trial))
+        return true;
+    const struct usage least = usage_at_least(trial->attempt.pod->shape);
+    struct excess excess;
+    return ceilings_allow(&trial->attempt.ledger->gangs, bounded_queue(trial), &least, COUNT_ALL,
+                          &excess) ||
+           ceilings_refuse(why, &excess);
+}
+
+static bool passes_ceilings(struct trial *trial, struct miss *miss)
+{
+    const struct queue *queue = bounded_queue(trial);
+    if (!queue)
+        return true;
+    const struct usage usage = trial_usage(trial);
+    struct excess excess;
+    return ceilings_allow(&trial->attempt.ledger->gangs, queue, &usage, COUNT_ALL, &excess) ||
+           missed(miss, (struct miss){CAUSE_QUEUE, .subject = queue->name});
+}
+
+static bool is_in_reach(const struct trial *trial, const struct node *node, struct miss *miss)
+{
+    const struct queue *queue = queue_of(trial->attempt.pod);
+    if (!trial_may_use(trial, node->slot))
+        return missed(miss, (struct miss){.cause = CAUSE_TOO_FAR});
+    return !queue || selector_matches(queue->spec->nodes, node->spec->labels) ||
+           missed(miss, (struct miss){CAUSE_NODE_GROUP, .subject = queue->name});
+}
+
+static card_set cards_of_gang(const struct pod *pod, const struct node *node)
+{
+    card_set cards = 0;
+    LIST_FOR_EACH (link, &node->pods) {
+        const struct pod *other = pod_on_node(link);
+        for (size_t i = 0;
+             other->gang == pod->gang && !other->lifted && i < other->holding.charge_count; i++) {
+            size_t card =
+                node_find_card(node->spec, other->shape->family, other->holding.charges[i].card_id);
+            cards |= card < node->spec->card_count ? set_of(card) : 0;
+        }
+    }
+    return cards;
+}
+
+static bool shape_fits(struct trial *trial, struct node *node, struct miss *miss)
+{
+    const struct pod *pod = trial->attempt.pod;
+    if (pod->shape->card_filter.apart && pod->membership.spec_key)
+        node->shunned = cards_of_gang(pod, node);
+    bool fits =
+        node_fits(pod->shape, node, trial->quota, &trial->effort, &trial->placement.choice, miss);
+    node->shunned = 0;
+    return fits;
+}
+
 bool trial_fits(struct trial *trial, struct node *node, struct miss *miss)
 {
     struct placement *placement = &trial->placement;
@@ -47,10 +119,10 @@ bool trial_fits(struct trial *trial, struct node *node, struct miss *miss)
     if (trial->devices_only)
         return node_fits_devices(trial->attempt.pod->shape, node, trial->quota, &trial->effort,
                                  &placement->choice, miss);
-    return node_fits(trial->attempt.pod->shape, node, trial->quota, &trial->effort,
-                     &placement->choice, miss) &&
+    return is_in_reach(trial, node, miss) && shape_fits(trial, node, miss) &&
            peer_rules_allow(&trial->peers, node, miss) &&
-           volume_rules_allow(&trial->attempt, trial->claims, node, &placement->volumes, miss);
+           volume_rules_allow(&trial->attempt, trial->claims, node, &placement->volumes, miss) &&
+           passes_ceilings(trial, miss);
 }
 
 struct grants trial_grants(struct trial *trial)

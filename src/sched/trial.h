@@ -20,6 +20,8 @@ struct trial {
     struct effort effort;
     struct share quota;
     bool devices_only;
+    bool heeds_ceilings; /* Of its queue, as things stand. On at the start. */
+    const bool *within;  /* By slot, the nodes that it may use; NULL for all. */
     struct claim_needs claims;
     struct peer_rules peers;
     struct placement placement; /* From the last node that fitted, if no other was judged since. */
@@ -39,6 +41,17 @@ bool trial_fits(struct trial *trial, struct node *node, struct miss *miss);
 
 /* The cards of its placement. They last until the trial ends. */
 struct grants trial_grants(struct trial *trial);
+
+/* What its placement takes of its queue. */
+struct usage trial_usage(struct trial *trial);
+
+static inline bool trial_may_use(const struct trial *trial, size_t slot)
+{
+    return !trial->within || trial->within[slot];
+}
+
+/* False if its queue has no room for it on any node. */
+bool trial_may_pass_ceilings(const struct trial *trial, struct explanation *why);
 
 void trial_lift(struct trial *trial, struct pod *pod, bool lifted);
 void trial_put_all_back(struct trial *trial, const struct node *node);

@@ -7,33 +7,20 @@
  */
 #pragma once
 
-#include "sched/budgets.h"
+#include "sched/tolls.h"
 #include "sched/trial.h"
-
-/* Lower is better, and earlier fields count first. */
-struct cost {
-    int64_t broken_budgets;
-    int64_t highest_priority; /* INT64_MIN with no victim. */
-    int64_t victims;
-    int64_t priority_sum;
-    bool waits; /* For victims, or for pods that are leaving anyway. */
-};
-
-#define NO_COST ((struct cost){.highest_priority = INT64_MIN})
-#define ENDLESS_COST ((struct cost){.broken_budgets = INT64_MAX})
-
-int cost_compare(struct cost a, struct cost b);
 
 /* A way to make room. */
 struct room {
     struct node *node; /* NULL for none. */
     struct cost cost;
-    struct pod **victims; /* In the trial's arena. */
+    struct pod **victims; /* Those on the node, in the trial's arena. */
+    size_t victim_count;
 };
 
 /*
  * Replaces `*best` if this node has a cheaper way. The pods that need no eviction are lifted
  * already, and the caller puts all back. Returns false if more steps could not help here.
  */
-bool victims_improve(struct trial *trial, struct budgets *budgets, struct node *node,
+bool victims_improve(struct trial *trial, struct tolls *tolls, struct node *node,
                      int64_t *steps_left, struct room *best);

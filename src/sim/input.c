@@ -1,8 +1,9 @@
 #include "sim/input.h"
 
 #include "base/err.h"
+#include "dialect/pod.h"
+#include "model/gang.h"
 
-/* Every cluster has these two classes. */
 #define CLUSTER_CRITICAL_PRIORITY 2000000000
 #define NODE_CRITICAL_PRIORITY 2000001000
 
@@ -89,7 +90,7 @@ static void resolve_priority(struct input *input, const struct input_pod *pod)
 {
     const struct priority_class *class = map_get(&input->priorities, pod->priority_class);
     if (class) {
-        pod->pod->priority = class->value;
+        pod->pod->priority = pod->pod->own_priority = class->value;
         pod->pod->may_preempt &= class->may_preempt;
     } else if (*pod->priority_class) {
         input_warn(input, "PriorityClass %s is not in the input, so its pods get priority 0",
@@ -139,6 +140,25 @@ static void drop_existing_replicas(struct input *input)
     map_free(&existing);
 }
 
+/* The rest belong to the same ReplicaSet as those, and so to the same gang. */
+static void join_existing_replicas(struct input *input)
+{
+    struct map elders = {0};
+    for (size_t i = 0; i < input->pods.count; i++) {
+        const struct input_pod *pod = &input->pods.items[i];
+        if (pod->pod && pod->owner && !pod->from_template && !pod->pod->terminating)
+            map_put(&elders, pod->owner, pod->pod);
+    }
+    for (size_t i = 0; i < input->pods.count; i++) {
+        const struct input_pod *pod = &input->pods.items[i];
+        const struct pod *elder =
+            pod->pod && pod->from_template ? map_get(&elders, pod->owner) : NULL;
+        if (elder)
+            pod->pod->membership = membership_copy(elder->membership, &pod->pod->object.arena);
+    }
+    map_free(&elders);
+}
+
 static void doubt_unknown_nodes(struct input *input)
 {
     struct map nodes = {0};
@@ -156,15 +176,16 @@ static void doubt_unknown_nodes(struct input *input)
 
 void input_resolve(struct input *input)
 {
-    input_add_priority(input, "system-cluster-critical",
-                       (struct priority_class){CLUSTER_CRITICAL_PRIORITY, true});
-    input_add_priority(input, "system-node-critical",
-                       (struct priority_class){NODE_CRITICAL_PRIORITY, true});
+    input_add_priority(input, CLUSTER_CRITICAL_CLASS,
+                       (struct priority_class){.value = CLUSTER_CRITICAL_PRIORITY, true});
+    input_add_priority(input, NODE_CRITICAL_CLASS,
+                       (struct priority_class){.value = NODE_CRITICAL_PRIORITY, true});
     for (size_t i = 0; i < input->pods.count; i++) {
         if (input->pods.items[i].priority_class)
             resolve_priority(input, &input->pods.items[i]);
     }
     drop_existing_replicas(input);
+    join_existing_replicas(input);
     resolve_claims(input);
     doubt_unknown_nodes(input);
 

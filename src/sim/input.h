@@ -8,14 +8,10 @@
 #include "base/vec.h"
 #include "dialect/dialect.h"
 #include "model/pod.h"
+#include "model/policy.h"
 #include "model/storage.h"
 
 #define INPUT_PODS_MAX 2000000
-
-struct priority_class {
-    int64_t value;
-    bool may_preempt;
-};
 
 struct input_pod {
     struct pod *pod;            /* Owned. NULL if it is left out after all. */

@@ -120,13 +120,24 @@ static void read_pod(const struct source *source)
         entry.pod = as_pod(object_decode(input->dialect, KIND_POD, source->root));
     } else {
         const char *name = arena_printf(source->scratch, "%s%zu", source->name, input->pods.count);
-        entry.pod =
-            pod_decode_template(input->dialect, source->root, source->root, source->ns, name, "");
+        entry.pod = pod_decode_template(input->dialect, source->root, source->root,
+                                        (struct pod_identity){source->ns, name, "", NO_OWNER});
     }
     add_pod(source, entry, source->root);
 }
 
-static void read_workload(const struct source *source)
+/* A Deployment stands in for the ReplicaSet that it would make, which gets its annotations. */
+static struct owner add_gang_spec(const struct source *source, const char *api_version)
+{
+    enum kind kind = text_equal(source->kind, "Deployment") ? KIND_REPLICA_SET
+                                                            : kind_named(api_version, source->kind);
+    struct object *spec = object_decode(source->input->dialect, kind, source->root);
+    report_doubt(source, spec->fault);
+    input_add_object(source->input, spec);
+    return (struct owner){kind, spec->name, spec->uid};
+}
+
+static void read_workload(const struct source *source, const char *api_version)
 {
     struct input *input = source->input;
     const char *fault;
@@ -137,12 +148,14 @@ static void read_workload(const struct source *source)
                     (intmax_t)workload.replicas, INPUT_PODS_MAX);
         return;
     }
+    const struct owner controller = add_gang_spec(source, api_version);
     const char *owner = workload_key(source->kind, source->ns, source->name, &input->arena);
     for (int64_t i = 0; !fault && i < workload.replicas; i++) {
         char *name = text_printf("%s-%jd", source->name, (intmax_t)i);
         char *uid = text_printf("%s/%jd", owner, (intmax_t)i);
-        struct pod *pod = pod_decode_template(input->dialect, source->root, workload.template,
-                                              source->ns, name, uid);
+        struct pod *pod =
+            pod_decode_template(input->dialect, source->root, workload.template,
+                                (struct pod_identity){source->ns, name, uid, controller});
         add_set_claims(source, pod);
         add_pod(source, (struct input_pod){pod, .owner = owner, .from_template = true},
                 workload.template);
@@ -151,18 +164,12 @@ static void read_workload(const struct source *source)
     }
 }
 
-static void read_priority_class(const struct source *source)
+static void note_priority_class(struct input *input, const struct priority_class *class)
 {
-    struct decoder decoder = {.root = source->root};
-    const struct priority_class class = {
-        .value = read_int(&decoder, source->root, "value", 0),
-        .may_preempt = !text_equal(value_get_text(source->root, "preemptionPolicy"), "Never"),
-    };
-    input_add_priority(source->input, source->name, class);
-    if (read_bool(&decoder, source->root, "globalDefault"))
-        input_add_priority(source->input, "", class);
-    report_fault(source, decoder.fault);
-    decoder_free(&decoder);
+    const struct priority_class figures = {.value = class->value, class->may_preempt};
+    input_add_priority(input, class->object.name, figures);
+    if (class->is_default)
+        input_add_priority(input, "", figures);
 }
 
 /* A Node that is written by hand rarely says how many pods it takes. */
@@ -191,6 +198,8 @@ static void read_watched(const struct source *source, enum kind kind)
         report_fault(source, object->fault);
     if (kind == KIND_NODE)
         complete_node(source, (struct node_spec *)object);
+    else if (kind == KIND_PRIORITY_CLASS)
+        note_priority_class(source->input, (struct priority_class *)object);
     input_add_object(source->input, object);
 }
 
@@ -198,8 +207,7 @@ static void read_object_of_kind(struct source *source, const char *api_version)
 {
     enum kind kind = kind_named(api_version, source->kind);
     bool is_workload = workload_kind_is_known(api_version, source->kind);
-    bool is_class = text_equal(source->kind, "PriorityClass");
-    if (kind == KIND_COUNT && !is_workload && !is_class) {
+    if (kind == KIND_COUNT && !is_workload) {
         input_warn(source->input, "objects of kind %s%s%s are not simulated", source->kind,
                    api_version ? " in " : "", text_or(api_version, ""));
         return;
@@ -208,13 +216,11 @@ static void read_object_of_kind(struct source *source, const char *api_version)
         input_error(source->input, "%s: a %s lacks metadata.name", source->file, source->kind);
         return;
     }
-    bool namespaced = is_workload || (!is_class && kinds[kind].namespaced);
+    bool namespaced = is_workload || kinds[kind].namespaced;
     source->label = arena_printf(source->scratch, "%s: %s %s%s%s", source->file, source->kind,
                                  namespaced ? source->ns : "", namespaced ? "/" : "", source->name);
     if (is_workload)
-        read_workload(source);
-    else if (is_class)
-        read_priority_class(source);
+        read_workload(source, api_version);
     else if (kind == KIND_POD)
         read_pod(source);
     else

@@ -1,7 +1,9 @@
 #include "sim/simulation.h"
 
-#include "sched/explain.h"
+#include "base/number.h"
 #include "sched/holds.h"
+#include "sched/repairs.h"
+#include "sched/shares.h"
 
 #define NOW_MS 0 /* Nothing here takes time. */
 
@@ -34,13 +36,14 @@ static const char **put_all(struct simulation *simulation, struct input *input)
 static void evict_all(struct simulation *simulation, const struct intent *intent)
 {
     struct arena *arena = &simulation->arena;
-    const struct object *beneficiary = &intent->pod->object;
     for (size_t i = 0; i < intent->victims.count; i++) {
+        const struct object *beneficiary = &intent->pod->object;
         const char *key = arena_strdup(arena, intent->victims.items[i]);
         map_put(&simulation->evicted, key,
-                arena_printf(arena, "it is preempted from %s by %s/%s", intent->pod->node->name,
+                arena_printf(arena, "it is preempted from %s by %s/%s",
+                             ledger_pod(&simulation->sched.ledger, key)->node->name,
                              beneficiary->ns, beneficiary->name));
-        sched_remove(&simulation->sched, KIND_POD, key);
+        sched_remove(&simulation->sched, KIND_POD, key, NOW_MS);
     }
 }
 
@@ -53,8 +56,8 @@ static void place_all(struct simulation *simulation)
         any_bound = false;
         while (sched_place_step(sched, NOW_MS, &intent)) {
             any_bound |= intent.kind == INTENT_BIND;
-            if (intent.kind == INTENT_HOLD)
-                evict_all(simulation, &intent);
+            for (const struct intent *each = &intent; each; each = each->next)
+                evict_all(simulation, each);
         }
     }
 }
@@ -75,7 +78,7 @@ static const char *why_waiting(struct simulation *simulation, const struct pod *
         return waiter->hold->message;
     char *reason = map_get(by_line, waiter->line->key);
     if (!reason) {
-        struct explanation explanation = explain(&sched->ledger, &sched->tables, pod);
+        struct explanation explanation = reports_explain(&sched->reports, waiter->line);
         reason = arena_strdup(&simulation->arena, buf_text(&explanation.message));
         map_put(by_line, waiter->line->key, reason);
         buf_free(&explanation.message);
@@ -108,6 +111,10 @@ void simulation_run(struct simulation *simulation, struct input *input,
         }
     }
     map_free(&reasons);
+    /* What is shown as free includes the room that is only kept for a gang. */
+    pass_drop_stand_ins(&simulation->sched.pass, &simulation->sched.ledger);
+    repairs_expire_stand_ins(&simulation->sched, NEVER - 1);
+    shares_refresh(&simulation->sched.ledger.gangs);
 }
 
 void simulation_free(struct simulation *simulation)

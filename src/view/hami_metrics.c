@@ -199,7 +199,7 @@ static void write_grant(struct sample *sample, const struct pod *pod, size_t ind
 
 static bool is_hami(const struct family *family)
 {
-    return family && !vendor_of(family)->gpushare;
+    return family && vendor_of(family)->protocol == PROTOCOL_HAMI;
 }
 
 static void write_node(struct sample *sample, const struct node *node, enum figure figure)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/quantity.h"
 
 static void begin_family(struct metrics *metrics, const char *name, const char *type,
@@ -60,9 +61,48 @@ void metrics_sample_milli(struct metrics *metrics, const char *const *labels, in
                thousandths % MILLI);
 }
 
+void metrics_sample_real(struct metrics *metrics, const char *const *labels, double value)
+{
+    begin_sample(metrics, labels);
+    buf_printf(metrics->out, " %.15g\n", value);
+}
+
 void metrics_sample_ratio(struct metrics *metrics, const char *const *labels, int64_t part,
                           int64_t whole)
 {
-    begin_sample(metrics, labels);
-    buf_printf(metrics->out, " %.15g\n", whole ? (double)part / (double)whole : 0);
+    metrics_sample_real(metrics, labels, whole ? (double)part / (double)whole : 0);
+}
+
+void histogram_add(struct histogram *histogram, int64_t ms)
+{
+    size_t bucket = 0;
+    while (bucket < HISTOGRAM_BUCKETS && ms > INT64_C(1) << bucket)
+        bucket++;
+    if (bucket < HISTOGRAM_BUCKETS)
+        histogram->buckets[bucket]++;
+    histogram->count++;
+    histogram->sum_ms += (uint64_t)ms;
+}
+
+void metrics_histogram(struct metrics *metrics, const char *name, const char *help,
+                       const char *const *labels, const struct histogram *histogram)
+{
+    struct arena arena = {0};
+    const char *label_value = labels[0] ? labels[1] : NULL;
+    uint64_t so_far = 0;
+    begin_family(metrics, name, "histogram", help);
+    metrics->family = arena_printf(&arena, "%s_bucket", name);
+    for (size_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        const char *bound = arena_printf(&arena, "%" PRId64, INT64_C(1) << bucket);
+        so_far += histogram->buckets[bucket];
+        metrics_sample(metrics, LABELS("le", bound, labels[0], label_value), (int64_t)so_far);
+    }
+    metrics_sample(metrics, LABELS("le", "+Inf", labels[0], label_value),
+                   (int64_t)histogram->count);
+    metrics->family = arena_printf(&arena, "%s_sum", name);
+    metrics_sample(metrics, labels, (int64_t)histogram->sum_ms);
+    metrics->family = arena_printf(&arena, "%s_count", name);
+    metrics_sample(metrics, labels, (int64_t)histogram->count);
+    metrics->family = NULL;
+    arena_free(&arena);
 }

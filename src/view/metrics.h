@@ -9,6 +9,16 @@
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define NO_LABELS LABELS(NULL)
 
+#define HISTOGRAM_BUCKETS 24
+
+/* Of milliseconds. Bucket i counts what is over the last one's bound and at most 2^i. */
+struct histogram {
+    uint64_t buckets[HISTOGRAM_BUCKETS];
+    uint64_t count, sum_ms;
+};
+
+void histogram_add(struct histogram *histogram, int64_t ms);
+
 struct metrics {
     struct buf *out;
     const char *family;
@@ -20,3 +30,8 @@ void metrics_sample(struct metrics *metrics, const char *const *labels, int64_t 
 void metrics_sample_milli(struct metrics *metrics, const char *const *labels, int64_t thousandths);
 void metrics_sample_ratio(struct metrics *metrics, const char *const *labels, int64_t part,
                           int64_t whole); /* Of no whole, it is 0. */
+void metrics_sample_real(struct metrics *metrics, const char *const *labels, double value);
+
+/* A whole family, with one label or none. */
+void metrics_histogram(struct metrics *metrics, const char *name, const char *help,
+                       const char *const *labels, const struct histogram *histogram);

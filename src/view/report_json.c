@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "model/trouble.h"
+#include "view/report_queues.h"
 
 static const char *const state_names[] = {
     [POD_RUNNING] = "running",     [POD_PLACED] = "placed",     [POD_WAITING] = "waiting",
@@ -104,6 +105,14 @@ void report_json(const struct report *report, struct buf *out)
     struct node **nodes = nodes_by_name(report->ledger, &arena);
     for (size_t i = 0; nodes[i]; i++)
         append_item(out, i == 0, describe_node(nodes[i]));
+    buf_append_text(out, "\n], \"queues\": [");
+    struct queue **queues = queue_tree_list(&report->ledger->gangs.queues, &arena);
+    for (size_t i = 0; queues[i]; i++)
+        append_item(out, i == 0, report_queue_json(queues[i]));
+    buf_append_text(out, "\n], \"gangs\": [");
+    struct listed_gang *gangs = gang_list(&report->ledger->gangs, &arena);
+    for (size_t i = 0; gangs[i].gang; i++)
+        append_item(out, i == 0, report_gang_json(&gangs[i]));
     buf_append_text(out, "\n]}\n");
     arena_free(&arena);
 }

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "model/trouble.h"
+#include "view/report_queues.h"
 
 #define BAR_WIDTH 20
 #define TYPE_WIDTH_MAX 32
@@ -159,6 +160,7 @@ void report_text(const struct report *report, struct buf *out)
     struct page page = {out, .type_width = type_width(nodes)};
     for (; *nodes; nodes++)
         write_node(&page, *nodes);
+    report_queues_text(&report->ledger->gangs, out);
     write_reasons(&page, report, POD_PREEMPTED, "Preempted");
     write_reasons(&page, report, POD_WAITING, "Waiting");
     buf_printf(out, "Pods: %zu placed, %zu waiting, %zu already running.\n",

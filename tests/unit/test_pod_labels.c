@@ -81,7 +81,7 @@ TEST(a_pod_that_has_gone_is_not_labelled)
     struct world world;
     world_init(&world);
     bind_at(&world, "p", 0);
-    sched_remove(&world.sched, KIND_POD, "p");
+    sched_remove(&world.sched, KIND_POD, "p", 0);
     assert_int_equal(writes_by(&world, MINUTE_MS), 0);
     world_free(&world);
 }

@@ -11,9 +11,11 @@
 #include "daemon/scheduler.h"
 #include "dialect/kinds.h"
 #include "support/fixture.h"
+#include "support/gang_judge.h"
 #include "support/network.h"
 #include "support/plugin.h"
 #include "support/recount.h"
+#include "support/teams.h"
 #include "support/tenants.h"
 #include "support/test.h"
 
@@ -24,9 +26,14 @@
 #define LOCK_TIMEOUT_MS (5 * MINUTE_MS)
 #define CALM_MS (2 * MINUTE_MS) /* Longer than any backoff, pause or stray write. */
 #define CALM_STEP_MS 500
+#define REPAIR_MS (20 * SECOND_MS)
 
 static const char *scheduler_names[] = {"allot"};
-static const struct sched_options sched_options = {{scheduler_names, 1}, .preemption = true};
+
+enum users {
+    ONLY_PODS,
+    WITH_TEAMS,
+};
 
 struct replica {
     struct host host;
@@ -39,6 +46,7 @@ struct replica {
 struct world {
     uint64_t seed;
     struct rng rng;
+    struct sched_options options;
     struct store store;
     struct network network;
     struct tenants tenants;
@@ -60,7 +68,7 @@ static void start(struct world *world, struct replica *replica)
     replica->deadline_ms = 0;
     replica->term = 0;
     const struct scheduler_options options = {
-        .sched = sched_options,
+        .sched = world->options,
         .dialect = usual_dialect(),
         .watch_timeout_s = 20,
         .lock_timeout_ms = LOCK_TIMEOUT_MS,
@@ -172,9 +180,10 @@ static void keep_calm(struct world *world)
 
 static void load_afresh(struct world *world, struct sched *fresh)
 {
-    sched_init(fresh, sched_options);
+    sched_init(fresh, world->options);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        json_t *objects = store_all(&world->store, kinds[kind].resource);
+        json_t *objects =
+            kind == KIND_COSCHEDULING_GROUP ? NULL : store_all(&world->store, kinds[kind].resource);
         for (void *at = json_object_iter(objects); at; at = json_object_iter_next(objects, at)) {
             char *text = json_to_text_new(json_incref(json_object_iter_value(at)));
             sched_put(fresh, decode(kind, "%s", text), 0);
@@ -197,30 +206,57 @@ static void require_same_objects(const struct world *world, const struct ledger 
     }
 }
 
+/* Of equal nodes, a newcomer may keep others for a gang, and so differ on the pods behind that. */
+static void require_nothing_to_do(const struct world *world, struct sched *fresh, bool room_is_kept)
+{
+    struct intent intent;
+    while (!(room_is_kept && fresh->pass.stand_ins.count) && sched_place_step(fresh, 0, &intent))
+        require(world, intent.kind == INTENT_NONE, "a pod that fits still waits");
+    while (!room_is_kept && sched_report_step(fresh, 0, &intent))
+        require(world, intent.kind != INTENT_REPORT_WAIT, "a pod does not say why it waits");
+    MAP_FOR_EACH (entry, &fresh->backlog.waiters)
+        require(world, ((const struct waiter *)entry->value)->pod->shown_message,
+                "a pod waits in silence");
+}
+
 /* A scheduler that starts now must see what the running ones do, and find nothing left to do. */
 static void require_all_done(struct world *world)
 {
     struct sched fresh;
+    bool room_is_kept = false;
     load_afresh(world, &fresh);
     for (size_t i = 0; i < world->replica_count; i++) {
         const struct sched *running = &world->replicas[i].scheduler.sched;
         require_same_objects(world, &running->ledger, &fresh.ledger);
         require(world, !running->ledger.reserved.count, "a reservation has leaked");
-        require(world, !running->ledger.held.count && !running->evictions.by_victim.count,
+        room_is_kept |= running->pass.stand_ins.count > 0;
+        require(world,
+                running->ledger.held.count == running->pass.stand_ins.count &&
+                    !running->evictions.by_victim.count,
                 "a hold or an eviction has leaked");
     }
     json_t *nodes = store_all(&world->store, "nodes");
     for (void *at = json_object_iter(nodes); at; at = json_object_iter_next(nodes, at))
         require(world, !lock_of(json_object_iter_value(at)), "a lock has leaked");
-    struct intent intent;
-    while (sched_place_step(&fresh, 0, &intent))
-        require(world, intent.kind == INTENT_NONE, "a pod that fits still waits");
-    while (sched_report_step(&fresh, 0, &intent))
-        require(world, intent.kind != INTENT_REPORT_WAIT, "a pod does not say why it waits");
+    const char *wrong = gangs_wrong_at_rest(&world->tenants);
+    require(world, !wrong, wrong);
+    require_nothing_to_do(world, &fresh, room_is_kept);
     sched_free(&fresh);
 }
 
-static struct tally run_seed(uint64_t seed, size_t replica_count)
+static void choose_options(struct world *world, enum users users)
+{
+    world->options = (struct sched_options){
+        {scheduler_names, 1}, .preemption = true, .repair_ms = REPAIR_MS, .releases = true};
+    if (users == ONLY_PODS)
+        return;
+    world->options.sharing.preempt = rng_between(&world->rng, 0, 2) > 0;
+    world->options.sharing.reclaim = rng_between(&world->rng, 0, 2) > 0;
+    world->options.sharing.only_deserved = !rng_between(&world->rng, 0, 3);
+    teams_init(&world->tenants);
+}
+
+static struct deeds run_seed(uint64_t seed, size_t replica_count, enum users users)
 {
     struct world *world = mem_alloc(1, sizeof *world);
     *world = (struct world){seed, {seed}, .replica_count = replica_count};
@@ -228,6 +264,7 @@ static struct tally run_seed(uint64_t seed, size_t replica_count)
     world->network = (struct network){&world->store, &world->rng,
                                       .fault_percent = rng_between(&world->rng, 0, 8)};
     tenants_init(&world->tenants, &world->store, &world->rng);
+    choose_options(world, users);
     for (size_t i = 0; i < replica_count; i++)
         start(world, &world->replicas[i]);
 
@@ -237,54 +274,73 @@ static struct tally run_seed(uint64_t seed, size_t replica_count)
     require_all_done(world);
     size_t writes = world->store.writes;
     keep_calm(world);
-    require(world, world->store.writes == writes, "an idle cluster sees writes");
+    require(world, world->store.writes == writes,
+            "an idle cluster sees writes, or evictions go round");
 
-    struct tally tally = world->tenants.tally;
+    struct deeds deeds = world->tenants.deeds;
     for (size_t i = 0; i < replica_count; i++)
         kill_replica(world, &world->replicas[i]);
     network_free(&world->network);
     tenants_free(&world->tenants);
     store_free(&world->store);
     free(world);
-    return tally;
+    return deeds;
 }
 
-static void run_seeds(size_t replica_count)
+static void run_seeds(size_t replica_count, enum users users)
 {
     int64_t first = 1;
     int64_t count = USUAL_SEEDS;
     text_to_int(getenv("ALLOT_SEEDS"), &count);
     bool replaying = text_to_int(getenv("ALLOT_SEED"), &first);
     log_configure(replaying ? LEVEL_DEBUG : LEVEL_OFF, LOG_AS_TEXT);
-    struct tally sum = {0};
+    struct deeds sum = {0};
     for (int64_t seed = first; seed < first + (replaying ? 1 : count); seed++) {
-        struct tally tally = run_seed((uint64_t)seed, replica_count);
-        sum.binds += tally.binds;
-        sum.binds_with_volumes += tally.binds_with_volumes;
-        sum.binds_with_locks += tally.binds_with_locks;
-        sum.evictions += tally.evictions;
+        struct deeds deeds = run_seed((uint64_t)seed, replica_count, users);
+        sum.binds += deeds.binds;
+        sum.binds_with_volumes += deeds.binds_with_volumes;
+        sum.binds_with_locks += deeds.binds_with_locks;
+        sum.binds_in_gangs += deeds.binds_in_gangs;
+        sum.evictions_from_gangs += deeds.evictions_from_gangs;
+        sum.evictions += deeds.evictions;
     }
     /* Faults so thick that nothing gets done would prove nothing. */
-    assert_true(replaying || (sum.binds >= 15 * count && sum.binds_with_volumes >= count &&
-                              sum.binds_with_locks >= 3 * count && sum.evictions >= count));
+    if (replaying)
+        return;
+    assert_true(sum.binds >= 15 * count && sum.binds_with_locks >= 3 * count &&
+                sum.evictions >= count);
+    if (users == WITH_TEAMS)
+        assert_true(sum.binds_in_gangs >= 5 * count && sum.evictions_from_gangs >= count);
+    else
+        assert_true(sum.binds_with_volumes >= count);
 }
 
 TEST(a_lone_scheduler_keeps_exact_books_under_faults)
 {
-    run_seeds(1);
+    run_seeds(1, ONLY_PODS);
 }
 
 TEST(two_replicas_keep_exact_books_under_faults)
 {
-    run_seeds(REPLICAS_MAX);
+    run_seeds(REPLICAS_MAX, ONLY_PODS);
+}
+
+TEST(a_lone_scheduler_keeps_gangs_whole_and_queues_capped_under_faults)
+{
+    run_seeds(1, WITH_TEAMS);
+}
+
+TEST(two_replicas_keep_gangs_whole_and_queues_capped_under_faults)
+{
+    run_seeds(REPLICAS_MAX, WITH_TEAMS);
 }
 
 TEST(a_seed_replays_exactly)
 {
     log_configure(LEVEL_OFF, LOG_AS_TEXT);
     for (uint64_t seed = 1; seed <= 3; seed++) {
-        struct tally first = run_seed(seed, REPLICAS_MAX);
-        struct tally again = run_seed(seed, REPLICAS_MAX);
+        struct deeds first = run_seed(seed, REPLICAS_MAX, WITH_TEAMS);
+        struct deeds again = run_seed(seed, REPLICAS_MAX, WITH_TEAMS);
         assert_memory_equal(&first, &again, sizeof first);
     }
 }
@@ -310,6 +366,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lone_scheduler_keeps_exact_books_under_faults),
         cmocka_unit_test(two_replicas_keep_exact_books_under_faults),
+        cmocka_unit_test(a_lone_scheduler_keeps_gangs_whole_and_queues_capped_under_faults),
+        cmocka_unit_test(two_replicas_keep_gangs_whole_and_queues_capped_under_faults),
         cmocka_unit_test(a_seed_replays_exactly),
         cmocka_unit_test(the_recount_notices_a_planted_drift),
     };

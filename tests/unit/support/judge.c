@@ -5,7 +5,9 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "support/gang_judge.h"
 #include "support/plugin.h"
+#include "support/teams.h"
 #include "support/volumes.h"
 
 #define RECORD "hami.io/vgpu-devices-allocated"
@@ -51,6 +53,13 @@ static void add_use(struct use *use, json_t *pod, bool on_node, bool in_quota)
     arena_free(&arena);
 }
 
+int64_t judge_card_mib(json_t *pod)
+{
+    struct use use = {0};
+    add_use(&use, pod, true, true);
+    return use.total_mib + use.counted_cards * CARD_MIB;
+}
+
 static const char *broken_promise(const struct use *use)
 {
     for (int i = 0; i < NODES * CARDS; i++) {
@@ -84,8 +93,8 @@ void judge_bind(void *context, json_t *live)
     json_t *placed = tenants->placed;
     json_t *pod = json_deep_copy(live);
     json_object_set_new(placed, member_text(pod, "metadata", "uid"), pod);
-    tenants->tally.binds++;
-    tenants->tally.binds_with_volumes += member(pod, "spec", "volumes") != NULL;
+    tenants->deeds.binds++;
+    tenants->deeds.binds_with_volumes += member(pod, "spec", "volumes") != NULL;
 
     struct use use = {0};
     for (void *at = json_object_iter(placed); at; at = json_object_iter_next(placed, at)) {
@@ -98,8 +107,9 @@ void judge_bind(void *context, json_t *live)
             convict(tenants, "bind", pod, "breaks an anti-affinity");
     }
     convict(tenants, "bind", pod, broken_promise(&use));
+    convict(tenants, "bind", pod, gang_bind_wrong(tenants, pod));
     json_t *node = store_get(tenants->store, "nodes", member_text(pod, "spec", "nodeName"));
-    tenants->tally.binds_with_locks += lock_of(node) != NULL;
+    tenants->deeds.binds_with_locks += lock_of(node) != NULL;
     if (plugin_would_miss(tenants->store, pod) &&
         !json_object_get(tenants->excused, member_text(pod, "metadata", "uid")))
         convict(tenants, "bind", pod, "came without its node's lock");
@@ -110,10 +120,10 @@ void judge_bind(void *context, json_t *live)
         convict(tenants, "bind", pod, "was not the scheduler's to make");
 }
 
-/* The pod that it is for may have gone since, so the history is searched. */
+/* The pod that it is for may have gone since, so the history is searched. NULL is any node. */
 static bool was_nominated(const struct store *store, const char *node_name)
 {
-    char *field = text_printf("\"nominatedNodeName\":\"%s\"", node_name);
+    char *field = text_printf("\"nominatedNodeName\":\"%s", text_or(node_name, ""));
     size_t left = store->history.count;
     while (left && !strstr(store->history.items[left - 1].event, field))
         left--;
@@ -125,11 +135,18 @@ void judge_eviction(void *context, json_t *pod)
 {
     struct tenants *tenants = context;
     json_t *condition = json_array_get(member(pod, "status", "conditions"), 0);
-    tenants->tally.evictions++;
-    if (json_integer_value(member(pod, "spec", "priority")) == TOP_PRIORITY ||
-        !member(pod, "spec", "nodeName"))
+    bool is_member = group_of(tenants->store, pod) != NULL;
+    tenants->deeds.evictions++;
+    tenants->deeds.evictions_from_gangs += is_member;
+    /* A member may go with its gang, from any node, and priority counts for nothing across queues.
+     */
+    if (!member(pod, "spec", "nodeName") ||
+        (!tenants->has_teams &&
+         json_integer_value(member(pod, "spec", "priority")) == TOP_PRIORITY))
         convict(tenants, "eviction", pod, "could help nobody");
-    else if (!was_nominated(tenants->store, member_text(pod, "spec", "nodeName")))
+    else if (!is_member &&
+             !was_nominated(tenants->store,
+                            tenants->has_teams ? NULL : member_text(pod, "spec", "nodeName")))
         convict(tenants, "eviction", pod, "came before any nomination");
     if (!text_equal(json_string_value(json_object_get(condition, "type")), "DisruptionTarget"))
         convict(tenants, "eviction", pod, "came unannounced");

@@ -15,3 +15,5 @@
 /* The store's callbacks. A wrong is recorded in the tenants, which are their context. */
 void judge_bind(void *context, json_t *live);
 void judge_eviction(void *context, json_t *pod);
+
+int64_t judge_card_mib(json_t *pod); /* Of a bound pod, on all its cards. */

@@ -150,6 +150,15 @@ static void answer_list(struct store *store, struct http_call *call)
         json_append_new(&call->answer, json_incref(page));
 }
 
+static void answer_get(struct store *store, struct http_call *call)
+{
+    struct strings segments = text_split(&call->arena, call->request.path, '/');
+    json_t *object =
+        store_get(store, segments.items[segments.count - 2], segments.items[segments.count - 1]);
+    call->status = object ? STATUS_OK : STATUS_NOT_FOUND;
+    json_append_new(&call->answer, object ? json_incref(object) : json_object());
+}
+
 static void begin_watch(struct network *network, struct http_call *call)
 {
     const char *path = call->request.path;
@@ -178,9 +187,11 @@ static void arrive(struct network *network, struct http_call *call)
         return;
     }
     if (!strchr(request->path, '?')) {
-        json_t *pod = store_get(network->store, "pods", strrchr(request->path, '/') + 1);
-        call->status = pod ? STATUS_OK : STATUS_NOT_FOUND;
-        json_append_new(&call->answer, pod ? json_incref(pod) : json_object());
+        answer_get(network->store, call);
+        return;
+    }
+    if (strstr(request->path, "x-k8s.io")) { /* One optional kind is not served. */
+        call->status = STATUS_NOT_FOUND;
         return;
     }
     call->resource = strrchr(text_split(&call->arena, request->path, '?').items[0], '/') + 1;

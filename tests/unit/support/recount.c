@@ -3,8 +3,31 @@
 #include "base/number.h"
 #include "sched/node_fit.h"
 #include "sched/place.h"
+#include "sched/plan.h"
 #include "sched/preempt.h"
 #include "sched/score.h"
+
+/* Visits every live pod, and then every stand-in. */
+struct walk {
+    const struct ledger *ledger;
+    const struct pod *pod;
+    const struct map_entry *entry;
+    const struct link *link;
+};
+
+static bool walk_on(struct walk *walk)
+{
+    if (!walk->link && (walk->entry = map_next(&walk->ledger->objects[KIND_POD], walk->entry))) {
+        walk->pod = walk->entry->value;
+        return true;
+    }
+    while ((walk->link = walk->link ? walk->link->next : walk->ledger->held.first)) {
+        walk->pod = CONTAINER_OF(walk->link, struct pod, among_unbound);
+        if (walk->pod->stand_in)
+            return true;
+    }
+    return false;
+}
 
 static bool is_on(const struct pod *pod, const struct node *node)
 {
@@ -41,8 +64,8 @@ static bool resource_agrees(const struct ledger *ledger, const struct node *node
                             struct err *err)
 {
     int64_t booked = 0;
-    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    for (struct walk walk = {.ledger = ledger}; walk_on(&walk);) {
+        const struct pod *pod = walk.pod;
         if (is_on(pod, node))
             booked = add64(booked, resources_get(pod->shape->requests, name));
     }
@@ -57,8 +80,8 @@ static bool card_agrees(const struct ledger *ledger, const struct node *node, si
     const char *id = node->spec->cards[card].id;
     struct share booked = {0};
     struct share held = {0};
-    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    for (struct walk walk = {.ledger = ledger}; walk_on(&walk);) {
+        const struct pod *pod = walk.pod;
         struct share *sum = pod->tentative ? &held : &booked;
         if (is_on(pod, node))
             *sum = share_add(*sum, use_of_card(pod, id));
@@ -77,8 +100,8 @@ static bool node_agrees(const struct ledger *ledger, const struct node *node, st
 {
     size_t pods = 0;
     size_t unrecorded = 0;
-    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    for (struct walk walk = {.ledger = ledger}; walk_on(&walk);) {
+        const struct pod *pod = walk.pod;
         pods += is_on(pod, node);
         unrecorded += is_on(pod, node) && node->spec && is_listed(node->spec, pod->shape->family) &&
                       !pod->holding.grants.count;
@@ -118,8 +141,8 @@ static bool namespace_agrees(const struct ledger *ledger, const struct quota_boo
 {
     const char *ns = books->ns;
     struct share booked = {0};
-    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    for (struct walk walk = {.ledger = ledger}; walk_on(&walk);) {
+        const struct pod *pod = walk.pod;
         if ((pod->node || pod->node_name) && text_equal(pod->object.ns, ns) &&
             pod->shape->family == books->family)
             booked = share_add(booked, use_of_all_cards(pod));
@@ -131,8 +154,8 @@ static bool namespace_agrees(const struct ledger *ledger, const struct quota_boo
 /* Finds what the other checks would miss: books that should exist and do not. */
 static bool pod_is_booked(const struct ledger *ledger, const struct pod *pod, struct err *err)
 {
-    if (pod->lifted)
-        return err_set(err, "a trial left pod %s lifted", pod->object.key);
+    if (pod->lifted || pod->doomed)
+        return err_set(err, "a trial left pod %s lifted or doomed", pod->object.key);
     if (!pod->node)
         return !pod->node_name || err_set(err, "pod %s is bound but not booked", pod->object.key);
     bool ok = map_get(&ledger->nodes_by_name, pod->node->name) == pod->node ||
@@ -143,11 +166,53 @@ static bool pod_is_booked(const struct ledger *ledger, const struct pod *pod, st
                   err_set(err, "pod %s is in no quota's books", pod->object.key));
 }
 
+static void recount_queue(const struct ledger *ledger, const struct queue *queue,
+                          struct tally *books)
+{
+    for (struct walk walk = {.ledger = ledger}; walk_on(&walk);) {
+        const struct pod *pod = walk.pod;
+        if (!queue_is_within(queue_of(pod), queue))
+            continue;
+        const struct usage most = usage_at_most(pod->shape);
+        const struct usage usage =
+            usage_of_holding(pod->shape, &pod->holding, pod->node ? pod->node->spec : NULL);
+        if (pod->node)
+            tally_add_usage(&books[pod->tentative ? BOOK_HELD : BOOK_USED], &usage, 1);
+        if (pod->node_name)
+            tally_add_usage(&books[pod->terminating ? BOOK_LEAVING : BOOK_WANTED], &usage, 1);
+        else if (pod_awaits_node(pod) && !pod->stand_in)
+            tally_add_usage(&books[BOOK_WANTED], &most, 1);
+    }
+}
+
+static bool is_nothing(const struct tally *tally)
+{
+    bool nothing = true;
+    for (size_t i = 0; i < tally->sums.count; i++)
+        nothing &= !tally->sums.items[i].milli;
+    return nothing;
+}
+
+static bool queue_agrees(const struct ledger *ledger, const struct queue *queue, struct err *err)
+{
+    struct tally books[BOOK_COUNT] = {0};
+    bool ok = is_nothing(&queue->doomed);
+    recount_queue(ledger, queue, books);
+    for (enum book book = 0; book < BOOK_COUNT; book++) {
+        tally_add_all(&books[book], &queue->books[book], -1);
+        ok &= is_nothing(&books[book]);
+        tally_free(&books[book]);
+    }
+    return ok || err_set(err, "the books of queue %s have drifted", queue->name);
+}
+
 bool recount_agrees(const struct ledger *ledger, struct err *err)
 {
     bool ok = true;
     MAP_FOR_EACH (entry, &ledger->nodes_by_name)
         ok = ok && node_agrees(ledger, entry->value, err);
+    MAP_FOR_EACH (entry, &ledger->gangs.queues.by_name)
+        ok = ok && queue_agrees(ledger, entry->value, err);
     MAP_FOR_EACH (entry, &ledger->quotas)
         ok = ok && namespace_agrees(ledger, entry->value, err);
     MAP_FOR_EACH (entry, &ledger->objects[KIND_POD])
@@ -155,7 +220,8 @@ bool recount_agrees(const struct ledger *ledger, struct err *err)
     return ok;
 }
 
-static bool scores_agree(const struct attempt *attempt, const struct line *line, struct err *err)
+static bool scores_agree(const struct sched *sched, const struct attempt *attempt,
+                         const struct line *line, struct err *err)
 {
     const struct pod *pod = attempt->pod;
     const int32_t *scores = place_scores(attempt);
@@ -165,7 +231,7 @@ static bool scores_agree(const struct attempt *attempt, const struct line *line,
         if (scores[slot] != (fits ? score_node(pod->shape, node) : NO_ENTRY))
             return err_set(err, "the cached score of node %s is stale", node->name);
         if (node->changed <= line->no_node_as_of &&
-            (fits || preempt_could_help(pod, pod->may_preempt, node, attempt->effort)))
+            (fits || preempt_could_help(pod, plan_reach(sched, pod), node, attempt->effort)))
             return err_set(err, "a blocked line overlooks node %s", node->name);
     }
     return true;
@@ -176,8 +242,8 @@ static int32_t count_around(const struct ledger *ledger, const struct pod_term *
 {
     const char *domain = labels_get(node->spec->labels, term->topology_key);
     int32_t count = domain ? 0 : NO_ENTRY;
-    MAP_FOR_EACH (entry, &ledger->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    for (struct walk walk = {.ledger = ledger}; walk_on(&walk);) {
+        const struct pod *pod = walk.pod;
         count += domain && pod->node && pod->node->spec &&
                  text_equal(domain, labels_get(pod->node->spec->labels, term->topology_key)) &&
                  strings_contain(term->query.namespaces, pod->object.ns) &&
@@ -205,7 +271,7 @@ static bool line_agrees(struct sched *sched, const struct line *line, struct err
     struct effort effort = FULL_EFFORT;
     const struct pod *pod = line_first(line)->pod;
     const struct attempt attempt = {&sched->ledger, &sched->tables, pod, &arena, &effort};
-    bool ok = scores_agree(&attempt, line, err);
+    bool ok = scores_agree(sched, &attempt, line, err);
     for (size_t i = 0; ok && i < pod->shape->terms.count; i++)
         ok = census_agrees(&attempt, &pod->shape->terms.items[i], err);
     arena_free(&arena);

@@ -153,9 +153,9 @@ static int apply(struct store *store, const char *method, struct strings target,
 int store_write(struct store *store, const char *method, const char *path, const char *body,
                 char **answer)
 {
-    /* .../v1[/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]] */
+    /* .../v1*[/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]] */
     struct arena arena = {0};
-    struct strings segments = text_split(&arena, strstr(path, "v1/"), '/');
+    struct strings segments = text_split(&arena, strstr(path, "/v1") + 1, '/');
     size_t skipped = text_equal(segments.items[1], "namespaces") ? 3 : 1;
     struct strings target = {segments.items + skipped, segments.count - skipped};
     json_t *parsed = json_loads(body, 0, NULL);

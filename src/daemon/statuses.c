@@ -1,0 +1,64 @@
+#include "daemon/statuses.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "dialect/kinds.h"
+#include "dialect/statuses.h"
+#include "kube/api.h"
+
+/* After a conflict the watch brings a new version, which is compared afresh. */
+static bool on_done(void *context, const struct write *write, const struct http_response *response)
+{
+    (void)context;
+    if (status_is_success(response->status) || api_object_moved_on(response))
+        return false;
+    log_warn("cannot write the status of %s: %s", write->key, api_failure(response).text);
+    return true;
+}
+
+static const struct object *object_of(const struct actions *actions, const struct write *write)
+{
+    enum kind kind =
+        text_starts_with(write->key, kinds[KIND_QUEUE].name) ? KIND_QUEUE : KIND_POD_GROUP;
+    return ledger_get(&actions->sched->ledger, kind, strchr(write->key, ' ') + 1);
+}
+
+/* A write that was refused is tried again, but only while its object is the same one. */
+static bool is_wanted(void *context, const struct write *write)
+{
+    const struct object *object = object_of(context, write);
+    return object && text_equal(object->uid, write->version);
+}
+
+static void add_patch(struct actions *actions, const struct object *object, const char *subresource,
+                      enum urgency urgency, char *patch)
+{
+    const struct kind_info *kind = &kinds[object->kind];
+    const struct api_target target = {kind->api_version, kind->resource, object->ns, object->name,
+                                      subresource};
+    writer_add(actions->writer,
+               (struct write){urgency, "PATCH", CONTENT_MERGE_PATCH, api_path(target), patch,
+                              text_printf("%s %s", kind->name, object->key),
+                              mem_strdup(object->uid), on_done, is_wanted, .context = actions});
+}
+
+/* Controllers make no pods until their group is admitted, so that write does not wait for binds. */
+void statuses_write_gang(struct actions *actions, const struct gang_spec *group,
+                         const struct gang_status *status)
+{
+    bool admits = status->phase == PHASE_INQUEUE && group->shown.phase < PHASE_INQUEUE &&
+                  status->verdict == VERDICT_NONE;
+    add_patch(actions, &group->object, NULL, admits ? URGENCY_PLACEMENT : URGENCY_STATUS,
+              write_gang_status(group, status));
+    if (*status->message && !text_equal(status->message, group->shown.message))
+        actions_add_event(actions,
+                          &(struct event){&group->object, true, verdict_words(status->verdict).type,
+                                          status->message, "allot"});
+}
+
+void statuses_write_queue(struct actions *actions, const struct queue_spec *queue,
+                          const struct queue_status *status)
+{
+    add_patch(actions, &queue->object, "status", URGENCY_STATUS, write_queue_status(queue, status));
+}

@@ -1,0 +1,13 @@
+/* Reads what makes a gang: Volcano's and scheduler-plugins' PodGroups, and workloads. */
+#pragma once
+
+#include "dialect/decoder.h"
+#include "model/gang_spec.h"
+
+struct object *pod_group_decode(struct decoder *decoder, const struct value *root);
+struct object *coscheduling_group_decode(struct decoder *decoder, const struct value *root);
+
+/* The `rules_digest` of a workload that asks for no gang and no queue is 0. */
+struct object *replica_set_decode(struct decoder *decoder, const struct value *root);
+struct object *stateful_set_decode(struct decoder *decoder, const struct value *root);
+struct object *batch_job_decode(struct decoder *decoder, const struct value *root);

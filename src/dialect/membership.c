@@ -1,0 +1,110 @@
+#include "dialect/membership.h"
+
+#include "dialect/kinds.h"
+
+#define GROUP_ANNOTATION "scheduling.k8s.io/group-name"
+#define COSCHEDULING_LABEL "scheduling.x-k8s.io/pod-group"
+#define OLD_COSCHEDULING_LABEL "pod-group.scheduling.sigs.k8s.io"
+#define QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
+#define MINIMUM_ANNOTATION "scheduling.volcano.sh/group-min-member"
+#define ROLE_KEY "volcano.sh/task-spec"
+#define PREEMPTABLE_KEY "volcano.sh/preemptable"
+
+static const struct closeness_keys topology_annotations = {
+    "volcano.sh/network-topology-mode",
+    "volcano.sh/network-topology-highest-tier",
+    "allot.dev/network-topology-tier-name",
+};
+
+const struct value *controller_reference(const struct value *metadata)
+{
+    return value_find(value_get(metadata, "ownerReferences"), "controller", "true");
+}
+
+struct owner owner_referred_to(const struct value *reference)
+{
+    enum kind kind =
+        kind_named(value_get_text(reference, "apiVersion"), value_get_text(reference, "kind"));
+    if (!kind_is_gang_spec(kind) || kind_is_group(kind))
+        return NO_OWNER;
+    return (struct owner){kind, text_or(value_get_text(reference, "name"), ""),
+                          text_or(value_get_text(reference, "uid"), "")};
+}
+
+struct closeness read_closeness(struct decoder *decoder, const struct value *parent,
+                                struct closeness_keys keys)
+{
+    enum {
+        UNSET,
+        HARD,
+        SOFT
+    };
+    static const char *const modes[] = {[UNSET] = "", [HARD] = "hard", [SOFT] = "soft"};
+    int mode = read_choice(decoder, parent, keys.mode, modes, COUNT_OF(modes));
+    int64_t tier = read_int_between(decoder, parent, keys.tier, 0, INT32_MAX);
+    const char *tier_name = read_text(decoder, parent, keys.tier_name, NULL);
+    bool has_tier = value_get(parent, keys.tier) != NULL;
+    if (has_tier && tier_name)
+        decoder_fault(decoder, decoder_complaint(decoder, value_get(parent, keys.tier_name),
+                                                 "cannot be given together with %s", keys.tier));
+    if (mode == UNSET && !has_tier && !tier_name)
+        return (struct closeness){0};
+    return (struct closeness){true, mode != SOFT, has_tier ? tier : ANY_TIER, tier_name};
+}
+
+struct membership read_gang_wishes(struct decoder *decoder, const struct value *annotations)
+{
+    struct membership wishes = {0};
+    wishes.queue = read_text(decoder, annotations, QUEUE_ANNOTATION, NULL);
+    wishes.least = read_int_between(decoder, annotations, MINIMUM_ANNOTATION, 0, INT32_MAX);
+    wishes.closeness = read_closeness(decoder, annotations, topology_annotations);
+    return wishes;
+}
+
+static const char *annotation_or_label(struct decoder *decoder, const struct value *metadata,
+                                       const char *key)
+{
+    const char *label = read_text(decoder, value_get(metadata, "labels"), key, NULL);
+    return read_text(decoder, value_get(metadata, "annotations"), key, label);
+}
+
+/* As in Volcano, a value that cannot be read shields. */
+bool read_shielded(struct decoder *decoder, const struct value *metadata)
+{
+    const char *text = annotation_or_label(decoder, metadata, PREEMPTABLE_KEY);
+    bool preemptable = false;
+    return text && !(text_to_bool(text, &preemptable) && preemptable);
+}
+
+static void name_spec(struct decoder *decoder, const struct pod *pod, enum kind kind,
+                      const char *name, struct membership *membership)
+{
+    membership->kind = kind;
+    membership->spec_key = kind_key(kind, pod->object.ns, name, "", &decoder->arena);
+    decoder_note(decoder, kinds[kind].resource);
+    decoder_note(decoder, name);
+}
+
+struct membership read_membership(struct decoder *decoder, const struct value *metadata,
+                                  const struct pod *pod, struct owner owner)
+{
+    const struct value *annotations = value_get(metadata, "annotations");
+    const char *group = read_text(decoder, annotations, GROUP_ANNOTATION, NULL);
+    const char *labelled = text_or(labels_get(pod->labels, COSCHEDULING_LABEL),
+                                   labels_get(pod->labels, OLD_COSCHEDULING_LABEL));
+    struct membership membership =
+        group ? (struct membership){0} : read_gang_wishes(decoder, annotations);
+    if (group) {
+        name_spec(decoder, pod, KIND_POD_GROUP, group, &membership);
+        membership.role = annotation_or_label(decoder, metadata, ROLE_KEY);
+    } else if (!text_empty(labelled)) {
+        name_spec(decoder, pod, KIND_COSCHEDULING_GROUP, labelled, &membership);
+    } else if (owner.kind != KIND_COUNT) {
+        name_spec(decoder, pod, owner.kind, owner.name, &membership);
+        membership.owner_uid = arena_strdup(&decoder->arena, owner.uid);
+        decoder_note(decoder, owner.uid);
+    } else {
+        return (struct membership){.queue = membership.queue}; /* It has nobody to start with. */
+    }
+    return membership;
+}

@@ -1,0 +1,194 @@
+#include "sched/shares.h"
+
+#include "base/number.h"
+
+#define LEVEL_FRACTION_BITS 20 /* So that a weight of 65535 does not make the steps coarse. */
+
+/* One child's claim on one resource: its weight's part, but from `least` to `most`. */
+struct claim_on_parent {
+    struct queue *queue;
+    wide least, most;
+    bool is_named; /* Its spec says what it deserves of this. */
+};
+
+typedef VEC(struct claim_on_parent) claim_vec;
+
+static wide part_at(const struct claim_on_parent *claim, wide level)
+{
+    wide part = level * claim->queue->spec->weight >> LEVEL_FRACTION_BITS;
+    return wide_max(claim->least, wide_min(part, claim->most));
+}
+
+static wide sum_at(const claim_vec *claims, wide level)
+{
+    wide sum = 0;
+    for (size_t i = 0; i < claims->count; i++)
+        sum += part_at(&claims->items[i], level);
+    return sum;
+}
+
+/* The lowest level of water at which all is given out, or at which everyone has their fill. */
+static wide find_level(const claim_vec *claims, wide amount)
+{
+    wide low = 0;
+    wide high = amount << LEVEL_FRACTION_BITS;
+    if (sum_at(claims, high) <= amount)
+        return high;
+    while (low < high) {
+        wide middle = low + (high - low) / 2;
+        if (sum_at(claims, middle) >= amount)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return high;
+}
+
+static wide named_share(const struct queue_spec *spec, const char *resource)
+{
+    wide deserved = wide_max(amounts_get(spec->deserved, resource, 0),
+                             amounts_get(spec->guarantee, resource, 0));
+    return wide_min(deserved, amounts_get(spec->capability, resource, deserved));
+}
+
+/* What a queue deserves and does not want is left for the others. A guarantee is not. */
+static struct claim_on_parent claim_of(struct queue *queue, const char *resource)
+{
+    const struct queue_spec *spec = queue->spec;
+    wide wanted = tally_get(&queue->books[BOOK_WANTED], resource);
+    struct claim_on_parent claim = {queue, .least = amounts_get(spec->guarantee, resource, 0)};
+    claim.most = wide_min(wanted, amounts_get(spec->capability, resource, wanted));
+    claim.is_named =
+        amounts_find(spec->deserved, resource) || (spec->deserved.count && claim.least);
+    if (claim.is_named)
+        claim.least = claim.most =
+            wide_max(claim.least, wide_min(claim.most, named_share(spec, resource)));
+    return claim;
+}
+
+/* A queue that names only other resources has no share of this one, and is not judged by it. */
+static void share_out(struct queue *parent, const char *resource, wide amount, bool entitles)
+{
+    claim_vec claims = {0};
+    LIST_FOR_EACH (link, &parent->children)
+        VEC_PUSH(&claims, claim_of(sibling_queue(link), resource));
+    wide level = find_level(&claims, amount);
+    for (size_t i = 0; i < claims.count; i++) {
+        const struct claim_on_parent *claim = &claims.items[i];
+        struct queue *queue = claim->queue;
+        bool has_share = claim->is_named || (entitles && !queue->spec->deserved.count);
+        wide part = claim->is_named ? named_share(queue->spec, resource) : part_at(claim, level);
+        if (has_share)
+            tally_add(&queue->deserved, resource, part);
+        if (queue->children.count)
+            share_out(queue, resource, part, has_share);
+    }
+    VEC_FREE(&claims);
+}
+
+void shares_refresh(struct gangs *gangs)
+{
+    struct queue *root = gangs->queues.root;
+    if (!gangs->demand_changed || !root)
+        return;
+    gangs->demand_changed = false;
+    MAP_FOR_EACH (entry, &gangs->queues.by_name)
+        tally_free(&((struct queue *)entry->value)->deserved);
+    for (size_t i = 0; i < gangs->cluster.sums.count; i++) {
+        struct amount total = gangs->cluster.sums.items[i];
+        if (total.milli <= 0)
+            continue;
+        tally_add(&root->deserved, total.resource, total.milli);
+        /* Nobody competes for places on kubelets' lists, unless a spec says so. */
+        share_out(root, total.resource, total.milli, !text_equal(total.resource, RESOURCE_PODS));
+    }
+}
+
+static double dominant_share(const struct tally *used, const struct tally *whole, bool skips_pods)
+{
+    double most = 0;
+    for (size_t i = 0; i < whole->sums.count; i++) {
+        struct amount all = whole->sums.items[i];
+        wide part = skips_pods && text_equal(all.resource, RESOURCE_PODS)
+                        ? 0
+                        : tally_get(used, all.resource);
+        double share = part ? (double)part / (double)wide_max(1, all.milli) : 0;
+        most = share > most ? share : most;
+    }
+    return most;
+}
+
+double queue_share(const struct queue *queue)
+{
+    return dominant_share(&queue->books[BOOK_USED], &queue->deserved, false);
+}
+
+double gang_share(const struct gangs *gangs, const struct gang *gang)
+{
+    return dominant_share(&gang->books[BOOK_USED], &gangs->cluster, true);
+}
+
+/* Two queues are compared by their branches below the ancestor that they have in common. */
+int shares_compare(const struct queue *a, const struct queue *b)
+{
+    int order = compare64(b->spec->priority, a->spec->priority);
+    while (a->parent != b->parent) {
+        if (a->depth >= b->depth)
+            a = a->parent;
+        else
+            b = b->parent;
+    }
+    if (!order)
+        order = compare64(b->spec->priority, a->spec->priority);
+    if (order || a == b)
+        return order;
+    double share_a = queue_share(a);
+    double share_b = queue_share(b);
+    return (share_a > share_b) - (share_a < share_b);
+}
+
+static struct amounts entitlement(const struct sharing_rules *rules, const struct queue *queue)
+{
+    const struct queue *named = queue;
+    while (rules->only_deserved && named && !named->spec->deserved.count)
+        named = named->parent;
+    return named ? tally_amounts(&queue->deserved) : queue->spec->guarantee;
+}
+
+bool shares_entitle(const struct sharing_rules *rules, const struct queue *queue,
+                    const struct usage *usage, bool counted)
+{
+    struct amounts deserved = entitlement(rules, queue);
+    struct amount amount;
+    bool has_any = false;
+    for (size_t cursor = 0; usage_next(usage, &cursor, &amount);) {
+        const struct amount *share = amounts_find(deserved, amount.resource);
+        if (share &&
+            queue_staying(queue, amount.resource) + (counted ? 0 : amount.milli) > share->milli)
+            return false;
+        has_any |= share != NULL;
+    }
+    return has_any;
+}
+
+static bool may_owe(const struct sharing_rules *rules, const struct queue *queue)
+{
+    struct amounts deserved = entitlement(rules, queue);
+    bool owes = tally_get(&queue->books[BOOK_LEAVING], RESOURCE_PODS) ||
+                tally_get(&queue->doomed, RESOURCE_PODS) ||
+                (!amounts_find(deserved, RESOURCE_CPU) && queue_staying(queue, RESOURCE_PODS));
+    for (size_t i = 0; !owes && i < deserved.count; i++)
+        owes = queue_staying(queue, deserved.items[i].resource) > deserved.items[i].milli;
+    return owes;
+}
+
+bool shares_others_may_owe(const struct sharing_rules *rules, const struct queue_tree *tree,
+                           const struct queue *queue)
+{
+    MAP_FOR_EACH (entry, &tree->by_name) {
+        const struct queue *other = entry->value;
+        if (other != queue && other->gangs && may_owe(rules, other))
+            return true;
+    }
+    return false;
+}
