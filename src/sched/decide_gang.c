@@ -138,7 +138,7 @@ static struct explanation word_verdict(const struct turn *turn, const char *pros
                     missing == 1 ? "" : "s");
     describe_closeness(&muster->gang->closeness, &verdict);
     if (cause == &muster->why && muster->furthest)
-        buf_printf(&verdict.message, ", and after %zu", muster->furthest);
+        buf_printf(&verdict.message, ", and only %zu would fit", muster->furthest);
     buf_printf(&verdict.message, ": %s",
                text_or(buf_text(&cause->message), "there is no such domain for it"));
     explanation_add(&verdict, "%s", prospect);
