@@ -1,9 +1,10 @@
+#include <stdio.h>
+
 #include "base/log.h"
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/scheduler_settings.h"
 #include "cli/sharing_flags.h"
-#include <stdio.h>
 
 #define NAME SCHEDULER_COMMAND
 #define LEASE_DEFAULT_MS (15 * SECOND_MS)

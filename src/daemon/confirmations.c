@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/document.h"
-#include "base/log.h"
 #include "daemon/actions.h"
+#include "daemon/binds.h"
 #include "daemon/gates.h"
 #include "daemon/ticket.h"
 #include "dialect/kinds.h"
@@ -92,6 +92,22 @@ static bool read_digest(const struct inquiry *inquiry, const struct http_respons
     return root || response->status == STATUS_NOT_FOUND;
 }
 
+/* A pod that is in no gang as far as is known goes on, lest a missing right stop all pods. */
+static void fail_members(const struct inquiry *inquiry, const struct http_response *response)
+{
+    char *reason = text_printf("its gang cannot be confirmed: %s", api_failure(response).text);
+    for (struct ticket *ticket = as_ticket(inquiry->asked.tickets.first), *next; ticket;
+         ticket = next) {
+        const struct pod *pod = ticket_pod(ticket, &sched_of(inquiry)->ledger);
+        next = as_ticket(ticket->in_line.next);
+        if (!pod || !in_real_gang(pod))
+            continue;
+        binds_fail(inquiry->confirmations->actions, pod, false, reason);
+        ticket_tear_up(ticket);
+    }
+    free(reason);
+}
+
 static void settle(struct inquiry *inquiry, const struct http_response *response)
 {
     struct batch *batch = &inquiry->asked;
@@ -99,8 +115,7 @@ static void settle(struct inquiry *inquiry, const struct http_response *response
     bool is_known = read_digest(inquiry, response, &digest);
     bool has_changed = is_known && digest != batch->rules_digest;
     if (!is_known)
-        log_warn("cannot read %s, and so trusts its watch: %s", inquiry->path,
-                 api_failure(response).text);
+        fail_members(inquiry, response);
     if (has_changed || !stands_as_planned(batch, &sched_of(inquiry)->ledger))
         withdraw_all(inquiry, batch, has_changed);
     pass_on(inquiry, batch);

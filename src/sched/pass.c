@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 
+#define ECHOES_MAX 16
 #define THOROUGH_PAUSE_MS SECOND_MS
 #define THOROUGH_PAUSE_PER_LINE_MS 10
 
@@ -22,6 +23,13 @@ void pass_begin(struct pass *pass, struct ledger *ledger, size_t line_count, int
     pass->owes_thorough = false;
     pass->thorough_at_ms =
         now_ms + max64(THOROUGH_PAUSE_MS, (int64_t)line_count * THOROUGH_PAUSE_PER_LINE_MS);
+}
+
+bool pass_defers_news(struct pass *pass, int64_t now_ms)
+{
+    bool defers = ++pass->echoes > ECHOES_MAX && now_ms < pass->thorough_at_ms;
+    pass->owes_thorough |= defers;
+    return defers;
 }
 
 void pass_keep_room(struct pass *pass, struct ledger *ledger, const struct pod *pod,

@@ -19,10 +19,16 @@ struct pass {
     bool is_hasty, owes_thorough;
     int64_t thorough_at_ms;
 
+    size_t echoes;        /* Passes in a row whose only news was what the last one did. */
     size_t futile_trials; /* Beyond those that led somewhere, since no line was last ready. */
 };
 
 void pass_begin(struct pass *pass, struct ledger *ledger, size_t line_count, int64_t now_ms);
+
+/* Plans can unsettle each other for as long as none has been carried out. Call when there is news:
+ * returns true if that must wait for the next thorough pass, so that such plans never spin. */
+bool pass_defers_news(struct pass *pass, int64_t now_ms);
+
 void pass_drop_stand_ins(struct pass *pass, struct ledger *ledger);
 void pass_keep_room(struct pass *pass, struct ledger *ledger, const struct pod *pod,
                     struct node *node, struct grants grants);

@@ -96,6 +96,12 @@ static void put_pod(struct sched *sched, struct pod *pod, int64_t now_ms)
         keep_waiting(sched, pod, now_ms);
 }
 
+static void hear_of_change(struct sched *sched, uint64_t clock_before)
+{
+    sched->has_news |= sched->ledger.clock != clock_before;
+    sched->pass.echoes = 0;
+}
+
 void sched_put(struct sched *sched, struct object *object, int64_t now_ms)
 {
     uint64_t before = sched->ledger.clock;
@@ -103,7 +109,7 @@ void sched_put(struct sched *sched, struct object *object, int64_t now_ms)
         put_pod(sched, as_pod(object), now_ms);
     else
         ledger_put(&sched->ledger, object);
-    sched->has_news |= sched->ledger.clock != before;
+    hear_of_change(sched, before);
 }
 
 void sched_remove(struct sched *sched, enum kind kind, const char *key, int64_t now_ms)
@@ -116,7 +122,7 @@ void sched_remove(struct sched *sched, enum kind kind, const char *key, int64_t 
         evictions_remove(&sched->evictions, key);
     }
     ledger_remove(&sched->ledger, kind, key);
-    sched->has_news |= sched->ledger.clock != before;
+    hear_of_change(sched, before);
 }
 
 void sched_begin_list(struct sched *sched, enum kind kind)
@@ -137,6 +143,7 @@ void sched_end_list(struct sched *sched, enum kind kind, int64_t now_ms)
 
 void sched_recheck(struct sched *sched)
 {
+    sched->pass.echoes = 0;
     sched->has_news = true;
 }
 
@@ -164,13 +171,17 @@ static void act_on_news(struct sched *sched, int64_t now_ms)
 {
     sched_keep_up(sched, now_ms);
     sched->has_news |= pass_deadline(&sched->pass) <= now_ms;
-    if (!backlog_has_ready(&sched->backlog))
+    if (!backlog_has_ready(&sched->backlog)) {
         sched->pass.futile_trials = 0;
+        sched->pass.echoes = sched->has_news ? sched->pass.echoes : 0;
+    }
     if (!sched->has_news || sched->pass.futile_trials > FUTILE_TRIALS_MAX)
         return;
-    pass_begin(&sched->pass, &sched->ledger, sched->backlog.lines.count, now_ms);
-    backlog_unblock_all(&sched->backlog);
-    gangs_sync(sched, now_ms);
+    if (!pass_defers_news(&sched->pass, now_ms)) {
+        pass_begin(&sched->pass, &sched->ledger, sched->backlog.lines.count, now_ms);
+        backlog_unblock_all(&sched->backlog);
+        gangs_sync(sched, now_ms);
+    }
     sched->has_news = false;
 }
 

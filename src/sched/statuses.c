@@ -45,7 +45,7 @@ static enum phase phase_of(const struct gang *gang, struct head_count count, boo
 {
     int64_t live = count.bound + count.terminating;
     int64_t placed = live + count.failed + max64(count.succeeded, gang->succeeded_most);
-    if (count.running && is_blocked)
+    if (count.running && count.bound && is_blocked)
         return PHASE_UNKNOWN;
     if (placed && placed >= gang->least)
         return live || count.waiting || count.reserved ? PHASE_RUNNING : PHASE_COMPLETED;

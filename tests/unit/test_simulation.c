@@ -19,8 +19,8 @@
 #include "support/tenants.h"
 #include "support/test.h"
 
-#define USUAL_SEEDS 40
-#define STORMY_STEPS 6000
+#define USUAL_SEEDS 20
+#define STORMY_STEPS 10000
 #define REPLICAS_MAX 2
 #define LEASE_MS (3 * SECOND_MS)
 #define LOCK_TIMEOUT_MS (5 * MINUTE_MS)

@@ -274,7 +274,7 @@ static bool can_advance(struct network *network, struct http_call *call)
             has_event(network->store, call) || network->now_ms >= call->ends_ms);
 }
 
-bool network_step(struct network *network)
+static bool step_one_call(struct network *network)
 {
     size_t count = network->calls.count;
     size_t start = rng_next(network->rng) % (count + 1);
@@ -293,6 +293,15 @@ bool network_step(struct network *network)
         return true;
     }
     return false;
+}
+
+/* Most watches only ever renew themselves, which must not crowd out all else. */
+bool network_step(struct network *network)
+{
+    bool stepped = step_one_call(network);
+    if (stepped)
+        step_one_call(network);
+    return stepped;
 }
 
 void network_drop_strays(struct network *network)

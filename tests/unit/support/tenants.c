@@ -156,7 +156,7 @@ void tenants_act(struct tenants *tenants)
     }
     if (tenants_pick(tenants, 6)) {
         snprintf(name, sizeof name, "pod-%d",
-                 tenants_pick(tenants, tenants->has_teams ? POD_NAMES / 3 : POD_NAMES));
+                 tenants_pick(tenants, tenants->has_teams ? POD_NAMES / 2 : POD_NAMES));
         json_t *pod = store_get(tenants->store, "pods", name);
         if (pod)
             change_pod(tenants, pod);
