@@ -197,4 +197,5 @@ void gangs_free(struct gangs *gangs)
     groups_free(&gangs->by_spec);
     queue_tree_free(&gangs->queues);
     tally_free(&gangs->cluster);
+    tally_free(&gangs->within_cards);
 }

@@ -42,8 +42,9 @@ struct gangs {
     struct groups by_spec;
     struct list changed; /* Those that are real, have a status to keep, or were redefined. */
     struct queue_tree queues;
-    struct tally cluster; /* What all nodes offer. */
-    bool demand_changed;  /* Or supply, or the tree. The scheduler clears it. */
+    struct tally cluster;      /* What all nodes offer. */
+    struct tally within_cards; /* How many nodes have each resource that is a part of cards. */
+    bool demand_changed;       /* Or supply, or the tree. The scheduler clears it. */
 };
 
 static inline struct pod *gang_member(const struct link *link)

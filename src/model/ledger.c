@@ -117,6 +117,7 @@ static void set_node_spec(struct ledger *ledger, const char *name, const struct 
     struct node *node = open_node(ledger, name);
     const struct node_spec *known = spec ? spec : node->spec;
     tally_add_node(&ledger->gangs.cluster, known, spec ? 1 : -1);
+    tally_count_card_parts(&ledger->gangs.within_cards, known, spec ? 1 : -1);
     ledger->gangs.demand_changed = true;
     node_set_spec(node, spec);
     /* What part of a card a slice is depends on the card. */

@@ -157,3 +157,17 @@ void tally_add_node(struct tally *tally, const struct node_spec *node, int sign)
     for (size_t i = 0; i < node->stock_count; i++)
         add_stock(tally, node, &node->stocks[i], sign);
 }
+
+void tally_count_card_parts(struct tally *tally, const struct node_spec *node, int sign)
+{
+    for (size_t each = 0; each < node->stock_count; each++) {
+        const struct stock *stock = &node->stocks[each];
+        const char *const parts[] = {stock->family->memory_resource, stock->family->cores_resource,
+                                     stock->listed_as->memory_resource,
+                                     stock->listed_as->cores_resource};
+        for (size_t i = 0; i < COUNT_OF(parts); i++) {
+            if (parts[i])
+                tally_add(tally, parts[i], sign);
+        }
+    }
+}

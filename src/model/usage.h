@@ -30,6 +30,9 @@ wide usage_get(const struct usage *usage, const char *resource);
 void tally_add_usage(struct tally *tally, const struct usage *usage, int sign);
 void tally_add_node(struct tally *tally, const struct node_spec *node, int sign);
 
+/* Counts the node under the name of each resource that is the memory or the cores of its cards. */
+void tally_count_card_parts(struct tally *tally, const struct node_spec *node, int sign);
+
 static inline wide resource_milli(const struct resource *resource)
 {
     return (wide)resource->amount * (resource_unit(resource->name) == IN_MILLI ? 1 : MILLI);

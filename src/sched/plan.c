@@ -174,18 +174,58 @@ static bool pass_ceilings(struct plan *plan, struct trial *trial, struct seat *s
     return has_any_right(plan) && headroom_make(&plan->tolls, &usage, &seat->cost);
 }
 
+/* Those that the ceilings would call for, besides the room's own victims. */
+static struct room victims_for_ceilings(struct plan *plan, struct trial *trial,
+                                        const struct room *room)
+{
+    struct tolls *tolls = &plan->tolls;
+    const struct usage usage = trial_usage(trial);
+    struct room more = {.cost = NO_COST};
+    size_t before = tolls->taken.count;
+    take_victims(tolls, room);
+    size_t first = tolls->taken.count;
+    if (headroom_make(tolls, &usage, &more.cost)) {
+        more.victim_count = tolls->taken.count - first;
+        more.victims = arena_alloc(&trial->arena, more.victim_count, sizeof *more.victims);
+    }
+    for (size_t i = 0; i < more.victim_count; i++)
+        more.victims[i] = tolls->taken.items[first + i].prey.pod;
+    tolls_give_back(tolls, before);
+    return more;
+}
+
+/* Victims for the ceilings may free the node as well, so it is searched again once they are taken.
+ * The room keeps its cost, which the next search for this pod will be held against. */
+static bool take_room(struct plan *plan, struct trial *trial, const struct room *room)
+{
+    struct tolls *tolls = &plan->tolls;
+    size_t before = tolls->taken.count;
+    struct room rest = *room;
+    struct room first = {0};
+    if (room->victim_count && tolls->force == FORCE_EVICT &&
+        queue_of(trial->attempt.pod)->is_bounded)
+        first = victims_for_ceilings(plan, trial, room);
+    take_victims(tolls, &first);
+    if (first.victim_count && !fits_favourite(plan, trial, room->node, &rest)) {
+        tolls_give_back(tolls, before);
+        if (!fits_favourite(plan, trial, room->node, &rest))
+            return false;
+    }
+    take_victims(tolls, &rest);
+    return true;
+}
+
 static bool sit(struct plan *plan, struct waiter *waiter, struct trial *trial,
                 const struct room *room)
 {
     struct tolls *tolls = &plan->tolls;
-    struct seat seat = {waiter, room->cost, tolls->taken.count,
-                        .volumes = trial->placement.volumes};
-    take_victims(tolls, room);
-    if (!pass_ceilings(plan, trial, &seat)) {
+    struct seat seat = {waiter, room->cost, .first_victim = tolls->taken.count};
+    if (!take_room(plan, trial, room) || !pass_ceilings(plan, trial, &seat)) {
         tolls_give_back(tolls, seat.first_victim);
         return false;
     }
     seat.end_victim = tolls->taken.count;
+    seat.volumes = trial->placement.volumes;
     for (size_t i = seat.first_victim; i < seat.end_victim; i++)
         seat.reclaims |= tolls_is_reclaim(tolls, tolls->taken.items[i].prey.pod);
     touch_victims(plan, seat.first_victim);

@@ -51,13 +51,31 @@ static wide named_share(const struct queue_spec *spec, const char *resource)
     return wide_min(deserved, amounts_get(spec->capability, resource, deserved));
 }
 
+static wide settled_use(const struct queue *queue, const char *resource)
+{
+    return tally_get(&queue->books[BOOK_USED], resource) -
+           tally_get(&queue->books[BOOK_LEAVING], resource);
+}
+
+/* What it could use, or is guaranteed. Pods that can never start there want nothing. */
+static wide demand_of(const struct queue *queue, const char *resource)
+{
+    wide demand = queue->fault ? settled_use(queue, resource)
+                               : tally_get(&queue->books[BOOK_WANTED], resource);
+    LIST_FOR_EACH (link, &queue->children) {
+        const struct queue *child = sibling_queue(link);
+        demand += demand_of(child, resource) - settled_use(child, resource);
+    }
+    demand = wide_max(demand, amounts_get(queue->spec->guarantee, resource, 0));
+    return wide_min(demand, amounts_get(queue->spec->capability, resource, demand));
+}
+
 /* What a queue deserves and does not want is left for the others. A guarantee is not. */
 static struct claim_on_parent claim_of(struct queue *queue, const char *resource)
 {
     const struct queue_spec *spec = queue->spec;
-    wide wanted = tally_get(&queue->books[BOOK_WANTED], resource);
-    struct claim_on_parent claim = {queue, .least = amounts_get(spec->guarantee, resource, 0)};
-    claim.most = wide_min(wanted, amounts_get(spec->capability, resource, wanted));
+    struct claim_on_parent claim = {queue, amounts_get(spec->guarantee, resource, 0),
+                                    .most = demand_of(queue, resource)};
     claim.is_named =
         amounts_find(spec->deserved, resource) || (spec->deserved.count && claim.least);
     if (claim.is_named)
@@ -86,6 +104,13 @@ static void share_out(struct queue *parent, const char *resource, wide amount, b
     VEC_FREE(&claims);
 }
 
+/* Nobody competes for places on kubelets' lists. The memory and cores of cards are shared as
+ * fractions of cards, and a pod that waits for a whole one cannot say how much of them it wants. */
+static bool is_shared_by_weight(const struct gangs *gangs, const char *resource)
+{
+    return !text_equal(resource, RESOURCE_PODS) && !tally_get(&gangs->within_cards, resource);
+}
+
 void shares_refresh(struct gangs *gangs)
 {
     struct queue *root = gangs->queues.root;
@@ -99,8 +124,7 @@ void shares_refresh(struct gangs *gangs)
         if (total.milli <= 0)
             continue;
         tally_add(&root->deserved, total.resource, total.milli);
-        /* Nobody competes for places on kubelets' lists, unless a spec says so. */
-        share_out(root, total.resource, total.milli, !text_equal(total.resource, RESOURCE_PODS));
+        share_out(root, total.resource, total.milli, is_shared_by_weight(gangs, total.resource));
     }
 }
 
@@ -169,6 +193,15 @@ bool shares_entitle(const struct sharing_rules *rules, const struct queue *queue
         has_any |= share != NULL;
     }
     return has_any;
+}
+
+bool shares_protect(const struct sharing_rules *rules, const struct queue *queue,
+                    const struct usage *usage, const struct queue *gainer)
+{
+    if (shares_entitle(rules, queue, usage, true))
+        return true;
+    return queue->parent && !queue_is_within(gainer, queue->parent) &&
+           shares_protect(rules, queue->parent, usage, gainer);
 }
 
 static bool may_owe(const struct sharing_rules *rules, const struct queue *queue)

@@ -29,6 +29,11 @@ int shares_compare(const struct queue *a, const struct queue *b);
 bool shares_entitle(const struct sharing_rules *rules, const struct queue *queue,
                     const struct usage *usage, bool counted);
 
+/* Whether that holds for a counted pod in its queue, or in an ancestor that `gainer` is not under:
+ * what a queue borrows from its siblings is not for outsiders to take back. */
+bool shares_protect(const struct sharing_rules *rules, const struct queue *queue,
+                    const struct usage *usage, const struct queue *gainer);
+
 /* False only if reclaiming from the other queues could bring this one nothing. */
 bool shares_others_may_owe(const struct sharing_rules *rules, const struct queue_tree *tree,
                            const struct queue *queue);

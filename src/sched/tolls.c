@@ -200,7 +200,7 @@ static bool queue_can_spare(const struct tolls *tolls, const struct pod *pod)
     if (!crosses_queues(tolls, pod))
         return true;
     if ((tolls_is_reclaim(tolls, pod) || would_be_reclaimed(tolls, pod)) &&
-        shares_entitle(tolls->rules, queue_of(pod), &pod->usage, true))
+        shares_protect(tolls->rules, queue_of(pod), &pod->usage, queue_of(tolls->claimant.pod)))
         return false;
     for (size_t cursor = 0;
          queue_of(pod)->is_bounded && usage_next(&pod->usage, &cursor, &amount);) {

@@ -79,11 +79,13 @@ static bool passes_ceilings(struct trial *trial, struct miss *miss)
 
 static bool is_in_reach(const struct trial *trial, const struct node *node, struct miss *miss)
 {
-    const struct queue *queue = queue_of(trial->attempt.pod);
     if (!trial_may_use(trial, node->slot))
         return missed(miss, (struct miss){.cause = CAUSE_TOO_FAR});
-    return !queue || selector_matches(queue->spec->nodes, node->spec->labels) ||
-           missed(miss, (struct miss){CAUSE_NODE_GROUP, .subject = queue->name});
+    for (const struct queue *queue = queue_of(trial->attempt.pod); queue; queue = queue->parent) {
+        if (!selector_matches(queue->spec->nodes, node->spec->labels))
+            return missed(miss, (struct miss){CAUSE_NODE_GROUP, .subject = queue->name});
+    }
+    return true;
 }
 
 static card_set cards_of_gang(const struct pod *pod, const struct node *node)
