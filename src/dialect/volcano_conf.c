@@ -213,6 +213,23 @@ static void note_settings_left(struct reading *reading, enum plugin plugin,
     }
 }
 
+static void note_keys_left(struct reading *reading, const char *what, const struct value *object)
+{
+    VALUE_FOR_EACH (member, object) {
+        if (member->type != VALUE_NULL && !is_taken(reading, member))
+            note_moot(reading, what, member->key, NULL);
+    }
+}
+
+static void read_tier(struct reading *reading, const struct value *tier)
+{
+    take(reading, tier, "plugins");
+    VALUE_FOR_EACH (item, read_array(&reading->decoder, tier, "plugins"))
+        find_plugin(reading, item);
+    if (!reading->decoder.fault)
+        note_keys_left(reading, "a tier's key ", tier);
+}
+
 static void note_all_left(struct reading *reading, const struct value *root)
 {
     for (enum plugin plugin = 0; plugin < PLUGIN_COUNT; plugin++) {
@@ -221,10 +238,7 @@ static void note_all_left(struct reading *reading, const struct value *root)
         note_settings_left(reading, plugin, reading->plugins[plugin]);
         note_settings_left(reading, plugin, arguments_of(reading, plugin));
     }
-    VALUE_FOR_EACH (member, root) {
-        if (member->type != VALUE_NULL && !is_taken(reading, member))
-            note_moot(reading, "key ", member->key, NULL);
-    }
+    note_keys_left(reading, "key ", root);
 }
 
 static bool on_document(void *context, const struct value *root, struct err *err)
@@ -237,10 +251,8 @@ static bool on_document(void *context, const struct value *root, struct err *err
     decoder->root = root;
     read_actions(reading, root);
     take(reading, root, "tiers");
-    VALUE_FOR_EACH (tier, read_array(decoder, root, "tiers")) {
-        VALUE_FOR_EACH (item, read_array(decoder, tier, "plugins"))
-            find_plugin(reading, item);
-    }
+    VALUE_FOR_EACH (tier, read_array(decoder, root, "tiers"))
+        read_tier(reading, tier);
     read_sharing(reading);
     read_policies(reading);
     if (!decoder->fault)
