@@ -12,9 +12,8 @@ static const char *grounds(const struct actions *actions, const struct pod *vict
         evictions_find(&actions->sched->evictions, victim->object.key);
     if (!eviction->beneficiary)
         return "released, as its gang has been below its minimum for too long";
-    return victim->priority < eviction->priority
-               ? "preempted to make room for a pod of higher priority"
-               : "evicted to give another queue back its share";
+    return eviction->reclaims ? "evicted to give another queue back its share"
+                              : "preempted to make room for a pod of higher priority";
 }
 
 static bool is_wanted(void *context, const struct write *write)

@@ -83,6 +83,14 @@ static struct strings victims_of(struct plan *plan, const struct seat *seat)
     return victims;
 }
 
+static void send_for(struct sched *sched, const struct seat *seat, const char *victim)
+{
+    struct eviction *eviction = evictions_find(&sched->evictions, victim);
+    eviction->sent = true;
+    eviction->reclaims = seat->reclaims && queue_of(ledger_pod(&sched->ledger, victim)) !=
+                                               queue_of(seat->waiter->pod);
+}
+
 static void act(struct sched *sched, struct seat *seat, bool evicts, struct intent *intent)
 {
     struct waiter *waiter = seat->waiter;
@@ -99,7 +107,7 @@ static void act(struct sched *sched, struct seat *seat, bool evicts, struct inte
     } else if (evicts) {
         intent->victims = hold->victims;
         for (size_t i = 0; i < hold->victims.count; i++)
-            evictions_find(&sched->evictions, hold->victims.items[i])->sent = true;
+            send_for(sched, seat, hold->victims.items[i]);
     }
 }
 

@@ -9,6 +9,7 @@ struct eviction {
     char *victim, *beneficiary; /* UIDs. A gang that is released has no beneficiary. */
     char *node_name;            /* Where that is to go. */
     int64_t priority;           /* The beneficiary's. */
+    bool reclaims;              /* Its ground is the queues' shares. Known once it is sent. */
     bool sent;                  /* Until then the choice can still be taken back. */
 };
 
