@@ -74,7 +74,7 @@ struct object *queue_decode(struct decoder *decoder, const struct value *root)
     read_rules(decoder, read_object(decoder, root, "spec"), queue);
     const char *state = value_get_text(value_get(root, "status"), "state");
     queue->has_state = !text_empty(state);
-    queue->closed = text_equal(state, "Closed") || text_equal(state, "Closing");
+    queue->closed = queue->has_state && !text_equal(state, "Open");
     decoder_note(decoder, queue->closed ? "" : NULL);
     queue->rules_digest = decoder_digest(decoder);
     queue->shown = read_queue_status(decoder, root);

@@ -266,6 +266,7 @@ def test_a_gang_that_has_not_started_goes_before_elastic_members():
         ([], "does not exist"),
         ([queue("a", state="Closed")], "is closed"),
         ([queue("a", state="Closing")], "is closed"),
+        ([queue("a", state="Unknown")], "is closed"),
         ([queue("x", state="Closed"), queue("a", parent="x")], "is under x, which is closed"),
         ([queue("a", parent="x")], "has the parent x, which does not exist"),
         ([queue("a", parent="a")], "is its own ancestor"),
