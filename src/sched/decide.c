@@ -3,6 +3,7 @@
 #include "sched/admission.h"
 #include "sched/ceilings.h"
 #include "sched/decide_gang.h"
+#include "sched/fair_play.h"
 #include "sched/node_fit.h"
 #include "sched/settle.h"
 
@@ -66,7 +67,7 @@ static void decide_lone(struct sched *sched, struct line *line, int64_t now_ms,
     plan.restores = waiter_awaits_restoring(waiter);
     line->no_node_as_of = 0;
     settle_loosen(sched, line);
-    if (plan_seat(&plan, waiter, NULL) && plan_is_entitled(&plan)) {
+    if (plan_seat(&plan, waiter, NULL) && plan_plays_fair(&plan)) {
         settle_plan(sched, line, &plan, now_ms, intent);
     } else if (plan.restores) {
         plan_undo(&plan, 0);

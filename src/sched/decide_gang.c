@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "sched/enqueue.h"
+#include "sched/fair_play.h"
 #include "sched/muster.h"
 #include "sched/repairs.h"
 #include "sched/settle.h"
@@ -37,7 +38,7 @@ static bool attempt(struct turn *turn, enum force force, bool may_reclaim, bool 
     plan.may_reclaim = may_reclaim;
     plan.restores = restores;
     bool seated = muster_seat(&turn->muster, &plan);
-    bool works = seated && plan_is_entitled(&plan) && has_rest(turn);
+    bool works = seated && plan_plays_fair(&plan) && has_rest(turn);
     if (works)
         settle_plan(turn->sched, turn->line, &plan, turn->now_ms, turn->intent);
     else if (seated)

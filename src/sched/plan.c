@@ -12,6 +12,8 @@
 void plan_begin(struct plan *plan, struct sched *sched, enum force force)
 {
     *plan = (struct plan){sched, .may_reclaim = sched->options.sharing.reclaim};
+    if (plan->may_reclaim)
+        shares_refresh(&sched->ledger.gangs);
     tolls_begin(&plan->tolls, &sched->ledger, &sched->evictions, &sched->options.sharing, force);
 }
 
@@ -62,8 +64,6 @@ static void assert_rights(struct plan *plan, const struct waiter *waiter)
     if (plan->tolls.force != FORCE_EVICT)
         return;
     tolls_prime(&plan->tolls);
-    if (plan->may_reclaim)
-        shares_refresh(&plan->sched->ledger.gangs);
     claimant->by_priority = plan_reach(sched, pod) > sched->ledger.lowest_priority;
     claimant->by_reclaim =
         plan->may_reclaim && pod->may_preempt &&
@@ -254,17 +254,6 @@ bool plan_seat(struct plan *plan, struct waiter *waiter, const bool *within)
         plan->outcome = OUTCOME_REFUSED;
     trial_end(&trial);
     return plan->outcome == OUTCOME_FITS;
-}
-
-bool plan_is_entitled(const struct plan *plan)
-{
-    for (size_t i = 0; i < plan->seats.count; i++) {
-        const struct pod *pod = plan->seats.items[i].waiter->pod;
-        if (plan->seats.items[i].reclaims &&
-            !shares_entitle(plan->tolls.rules, queue_of(pod), &pod->usage, true))
-            return false;
-    }
-    return true;
 }
 
 struct cost plan_cost(const struct plan *plan, size_t from)

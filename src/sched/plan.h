@@ -40,9 +40,6 @@ void plan_end(struct plan *plan); /* Undoes whatever was not committed. */
 bool plan_seat(struct plan *plan, struct waiter *waiter, const bool *within);
 void plan_undo(struct plan *plan, size_t seats_kept);
 
-/* Whether all that was reclaimed is still within the queue's share, with every pod seated. */
-bool plan_is_entitled(const struct plan *plan);
-
 /* What all seats from this one on cost together. */
 struct cost plan_cost(const struct plan *plan, size_t from);
 

@@ -179,20 +179,76 @@ static struct amounts entitlement(const struct sharing_rules *rules, const struc
     return named ? tally_amounts(&queue->deserved) : queue->spec->guarantee;
 }
 
-bool shares_entitle(const struct sharing_rules *rules, const struct queue *queue,
-                    const struct usage *usage, bool counted)
+static bool is_within(const struct sharing_rules *rules, const struct queue *queue,
+                      const struct usage *usage, bool counted, const struct tally *more)
 {
     struct amounts deserved = entitlement(rules, queue);
     struct amount amount;
     bool has_any = false;
     for (size_t cursor = 0; usage_next(usage, &cursor, &amount);) {
         const struct amount *share = amounts_find(deserved, amount.resource);
-        if (share &&
-            queue_staying(queue, amount.resource) + (counted ? 0 : amount.milli) > share->milli)
+        wide extra = tally_get(more, amount.resource) + (counted ? 0 : amount.milli);
+        if (share && queue_staying(queue, amount.resource) + extra > share->milli)
             return false;
         has_any |= share != NULL;
     }
     return has_any;
+}
+
+bool shares_entitle(const struct sharing_rules *rules, const struct queue *queue,
+                    const struct usage *usage, bool counted)
+{
+    return is_within(rules, queue, usage, counted, &(struct tally){0});
+}
+
+bool shares_entitle_with(const struct sharing_rules *rules, const struct queue *queue,
+                         const struct usage *usage, const struct tally *more)
+{
+    return is_within(rules, queue, usage, true, more);
+}
+
+bool shares_is_owed(const struct sharing_rules *rules, const struct queue *queue,
+                    const struct usage *usage)
+{
+    struct amounts deserved = entitlement(rules, queue);
+    struct amount amount;
+    bool wants_more = false;
+    for (size_t cursor = 0; !queue->fault && usage_next(usage, &cursor, &amount);) {
+        const struct amount *share = amounts_find(deserved, amount.resource);
+        wide staying = queue_staying(queue, amount.resource);
+        if (!share || staying >= tally_get(&queue->books[BOOK_WANTED], amount.resource))
+            continue;
+        if (staying >= share->milli)
+            return false;
+        wants_more = true;
+    }
+    return wants_more;
+}
+
+static bool anyone_lacks(const struct sharing_rules *rules, const struct queue_tree *tree,
+                         const char *resource)
+{
+    MAP_FOR_EACH (entry, &tree->by_name) {
+        const struct queue *queue = entry->value;
+        wide due = wide_min(amounts_get(entitlement(rules, queue), resource, 0),
+                            tally_get(&queue->books[BOOK_WANTED], resource));
+        if (!queue->fault && queue_staying(queue, resource) < due)
+            return true;
+    }
+    return false;
+}
+
+bool shares_others_are_owed(const struct sharing_rules *rules, const struct queue_tree *tree,
+                            const struct queue *queue)
+{
+    struct amounts deserved = entitlement(rules, queue);
+    for (size_t i = 0; i < deserved.count; i++) {
+        struct amount share = deserved.items[i];
+        if (queue_staying(queue, share.resource) > share.milli &&
+            anyone_lacks(rules, tree, share.resource))
+            return true;
+    }
+    return false;
 }
 
 bool shares_protect(const struct sharing_rules *rules, const struct queue *queue,

@@ -29,10 +29,22 @@ int shares_compare(const struct queue *a, const struct queue *b);
 bool shares_entitle(const struct sharing_rules *rules, const struct queue *queue,
                     const struct usage *usage, bool counted);
 
+/* The same for a counted pod, if the queue had `more`, which may be negative. */
+bool shares_entitle_with(const struct sharing_rules *rules, const struct queue *queue,
+                         const struct usage *usage, const struct tally *more);
+
 /* Whether that holds for a counted pod in its queue, or in an ancestor that `gainer` is not under:
  * what a queue borrows from its siblings is not for outsiders to take back. */
 bool shares_protect(const struct sharing_rules *rules, const struct queue *queue,
                     const struct usage *usage, const struct queue *gainer);
+
+/* Whether a queue wants more of the resources in `usage`, and is below its share of those. */
+bool shares_is_owed(const struct sharing_rules *rules, const struct queue *queue,
+                    const struct usage *usage);
+
+/* Whether another queue waits below its share of something that this one has too much of. */
+bool shares_others_are_owed(const struct sharing_rules *rules, const struct queue_tree *tree,
+                            const struct queue *queue);
 
 /* False only if reclaiming from the other queues could bring this one nothing. */
 bool shares_others_may_owe(const struct sharing_rules *rules, const struct queue_tree *tree,

@@ -84,12 +84,25 @@ static bool would_be_reclaimed(const struct tolls *tolls, const struct pod *othe
     return tolls->rules->reclaim && crosses_queues(tolls, other) && !tolls->claimant.pod->is_system;
 }
 
+/* Room that a pod has by its queue's share must not pass to one beyond it, which would lose it. */
+static bool would_squander(const struct tolls *tolls, const struct pod *holder)
+{
+    const struct pod *pod = tolls->claimant.pod;
+    if (!tolls->rules->reclaim || holder->stand_in || pod->is_system || !queue_of(holder) ||
+        crosses_queues(tolls, holder))
+        return false;
+    const struct usage least = usage_at_least(pod->shape);
+    return shares_entitle(tolls->rules, queue_of(holder), &holder->usage, false) &&
+           !shares_entitle(tolls->rules, queue_of(holder), &least, false);
+}
+
 bool tolls_displace(const struct tolls *tolls, const struct pod *tentative)
 {
     if (tolls->force == FORCE_OUTWAIT ||
         (tentative->stand_in && tentative->gang && tolls->claimant.holds_room))
         return true;
-    return outranks(tolls, tentative) && !would_be_reclaimed(tolls, tentative);
+    return outranks(tolls, tentative) && !would_be_reclaimed(tolls, tentative) &&
+           !would_squander(tolls, tentative);
 }
 
 static bool by_priority(const struct tolls *tolls, const struct pod *other)

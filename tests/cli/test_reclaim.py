@@ -222,6 +222,36 @@ def test_with_the_capacity_plugin_a_weight_gives_no_right_to_reclaim(share, take
     assert len(outcome.evicted) == taken
 
 
+def test_a_pod_beyond_its_share_does_not_take_a_queue_below_its_own():
+    old = *running("a", 1, gpus(3)), *running("b", 2, priority=HIGH)
+    queues = queue("a", deserved=gpus(2)), queue("b", deserved=gpus(3))
+    claimant = queued("p", "b", gpus(2), priority=HIGH)
+
+    assert Outcome(machine(5), *queues, *old, claimant, conf=RECLAIM).evicted == set()
+
+
+def test_reclaimed_room_does_not_pass_to_a_higher_pod_that_is_beyond_the_share():
+    queues = queue("a", deserved=gpus(2)), queue("b", deserved=gpus(2), priority=1)
+    large = *running("a", 1, gpus(3)), queued("big", "b", gpus(3), priority=HIGH)
+    small = queued("small-a", "a", gpus(2)), queued("small-b", "b", gpus(2))
+    outcome = Outcome(machine(4), *queues, *large, *small, conf=BOTH)
+
+    assert (outcome.evicted, outcome.placed) == ({"a-0"}, {"small-a", "small-b"})
+
+
+@pytest.mark.parametrize(
+    ("rival", "evicted"),
+    [([], {"a-0"}), (several("b", 1, {"cpu": 100}), {"a-0"}), (several("b", 1), set())],
+    ids=["none", "for cpu", "for cards"],
+)
+def test_preemption_takes_a_queue_beyond_its_share_only_if_no_other_is_owed(rival, evicted):
+    queues = queue("a", deserved=gpus(2), priority=1), queue("b")
+    gang = team("g", 3, {GPU: 1, "cpu": 1}, queue="a", priority=HIGH)
+    work = *running("a", 1, gpus(2)), *gang, *rival
+
+    assert Outcome(machine(3), *queues, *work, conf=BOTH).evicted == evicted
+
+
 def test_a_closed_queue_reclaims_nothing_and_still_gives_back():
     def evicted(*queues):
         return Outcome(machine(4), *queues, *running("a", 4), queued("p", "b"), conf=BOTH).evicted
