@@ -67,6 +67,13 @@ static void count_repeat(struct translation *translation)
         translation->bytes += most;
 }
 
+/* A bracket that comes first in a list is a member of it. */
+static size_t list_opening_length(const char *at)
+{
+    size_t length = text_starts_with(at, "[^") ? strlen("[^") : 1;
+    return length + (at[length] == ']');
+}
+
 static size_t plain_length(struct translation *translation)
 {
     const char *at = translation->rest;
@@ -78,7 +85,7 @@ static size_t plain_length(struct translation *translation)
     if (*at == '+' || *at == '{')
         count_repeat(translation);
     translation->in_brackets = *at == '[';
-    return 1;
+    return translation->in_brackets ? list_opening_length(at) : 1;
 }
 
 static bool take_next(struct translation *translation, struct err *err)
@@ -86,9 +93,12 @@ static bool take_next(struct translation *translation, struct err *err)
     if (*translation->rest == '\\')
         return take_escape(translation, err);
     bool is_bare_group = !translation->in_brackets && text_starts_with(translation->rest, "(?:");
+    /* Laziness changes only where a match ends, whereas POSIX would make the repeat optional. */
+    bool is_lazy = !translation->in_brackets && strchr("*+?}", *translation->rest) &&
+                   translation->rest[1] == '?';
     size_t length = plain_length(translation);
     buf_append(&translation->out, translation->rest, length);
-    translation->rest += is_bare_group ? strlen("(?:") : length;
+    translation->rest += is_bare_group ? strlen("(?:") : length + is_lazy;
     return true;
 }
 
