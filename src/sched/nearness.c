@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "sched/holds.h"
+#include "sched/score.h"
 
 struct option {
     const struct domain *domain;
@@ -59,13 +60,16 @@ static struct options list_options(struct plan *plan, const struct gathering *ga
     for (size_t i = 0; i < domains.count; i++) {
         const struct domain *domain = domains.items[i];
         int64_t usable = 0;
-        int64_t fitting = 0;
+        int64_t room = 0;
         fill_mask(mask, sched->ledger.nodes.count, domain, gathering->within);
         for (size_t j = 0; j < domain->slot_count; j++) {
-            usable += mask[domain->slots[j]];
-            fitting += mask[domain->slots[j]] && scores[domain->slots[j]] != NO_ENTRY;
+            size_t slot = domain->slots[j];
+            usable += mask[slot];
+            if (mask[slot] && scores[slot] != NO_ENTRY)
+                room = add64(room,
+                             score_room(gathering->sample->shape, sched->ledger.nodes.items[slot]));
         }
-        int64_t order = gathering->will_grow ? -fitting : fitting;
+        int64_t order = gathering->will_grow ? -room : room;
         if (usable && has_anchors(gathering, mask))
             options.items[options.count++] =
                 (struct option){domain, favourite && mask[favourite->slot] ? INT64_MIN : order};

@@ -66,6 +66,27 @@ int64_t score_packing(const struct shape *shape, const struct node *node)
     return shape->cards.count ? score_with_cards(shape, node) : score_without_cards(shape, node);
 }
 
+static int64_t card_total(const struct node *node, const struct family *family)
+{
+    const struct stock *stock = node_stock(node->spec, family);
+    return stock && stock->inventory != INVENTORY_NONE
+               ? (int64_t)stock->count
+               : resources_get(node->spec->allocatable, family->resource);
+}
+
+int64_t score_room(const struct shape *shape, const struct node *node)
+{
+    if (shape->cards.count)
+        return (FULL - card_fullness(node, shape->family)) *
+               min64(card_total(node, shape->family), INT32_MAX);
+    int64_t copies = INT32_MAX;
+    for (size_t i = 0; i < shape->requests.count; i++) {
+        const struct resource *request = &shape->requests.items[i];
+        copies = min64(copies, max64(0, node_free(node, request->name)) / request->amount);
+    }
+    return copies;
+}
+
 int32_t score_node(const struct shape *shape, const struct node *node)
 {
     return (int32_t)(score_packing(shape, node) + score_soft_taints(shape, node->spec->taints));

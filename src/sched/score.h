@@ -20,3 +20,6 @@ int32_t score_node(const struct shape *shape, const struct node *node);
 
 /* One part of that. For a pod with cards it is from 0 to PACKING_WEIGHT. */
 int64_t score_packing(const struct shape *shape, const struct node *node);
+
+/* How much is free for such pods, in a unit that is the same only for the same shape. */
+int64_t score_room(const struct shape *shape, const struct node *node);
