@@ -20,8 +20,9 @@ static void read_lifetime(struct decoder *decoder, const struct value *metadata,
 static void read_status(struct decoder *decoder, const struct value *status, struct pod *pod)
 {
     const char *phase = value_get_text(status, "phase");
-    pod->succeeded = text_equal(phase, "Succeeded");
-    pod->finished = pod->succeeded || text_equal(phase, "Failed");
+    pod->finished = text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
+    /* One that exits cleanly because it is being deleted has not done its work. */
+    pod->succeeded = text_equal(phase, "Succeeded") && !pod->terminating;
     pod->running = pod->membership.kind == KIND_POD_GROUP && text_equal(phase, "Running");
     decoder_note(decoder, pod->finished || pod->running ? phase : NULL);
     if (pod->node_name)

@@ -19,6 +19,7 @@ struct gang {
     struct link among_namesakes;
     struct list members; /* Waiting, booked, finished, and stand-ins. */
     struct tally books[BOOK_COUNT];
+    int64_t succeeded_gone; /* Deleted since. The scheduler corrects it by the spec's status. */
 
     /* From the spec and what was asked. */
     struct queue *queue;
@@ -29,7 +30,7 @@ struct gang {
     struct link among_changed;
 
     /* The scheduler's. See sched/gangs.h. */
-    int64_t succeeded_most; /* Its finished pods may be deleted. */
+    bool has_read_successes; /* From its group's status, which later only echoes that count. */
     int64_t cut_short_unix_ms;
     bool was_mended;
     struct link among_cut_short, to_report;

@@ -270,6 +270,8 @@ static void replace(struct ledger *ledger, struct object *old, struct object *ob
     if (kind != KIND_POD)
         ledger->changed[kind] = ++ledger->clock;
     struct gang *left = old ? leave(ledger, old) : NULL;
+    if (left && as_pod(old)->succeeded && !(object && as_pod(object)->succeeded))
+        left->succeeded_gone++;
     if (object)
         enter(ledger, object);
     else
@@ -394,10 +396,11 @@ struct pod *ledger_keep_room(struct ledger *ledger, const struct pod *pod, struc
 {
     struct arena arena = {0};
     struct pod *stand_in = arena_alloc(&arena, 1, sizeof *stand_in);
-    *stand_in = (struct pod){.shape = shape_hold(pod->shape),
-                             .own_priority = pod->own_priority,
-                             .priority = pod->priority,
-                             .stand_in = true};
+    *stand_in =
+        (struct pod){.shape = shape_hold(pod->shape),
+                     .own_priority = pod->own_priority,
+                     .priority = INT64_MAX, /* Its gang's place in the order has settled that. */
+                     .stand_in = true};
     struct object *object = &stand_in->object;
     object->kind = KIND_POD;
     object->key = object->uid = arena_printf(&arena, "kept for %s", pod->object.key);

@@ -1,5 +1,7 @@
 #include "model/roster.h"
 
+#include "base/number.h"
+
 /* As in Volcano, roles count only if the gang's minimum covers them all. */
 static void add_roles(struct roster *roster, const struct gang_spec *spec)
 {
@@ -30,15 +32,13 @@ void roster_init(struct roster *roster, const struct gang *gang, member_test *co
         add_roles(roster, gang->spec);
         add_rules(roster, gang->spec);
     }
-    int64_t forgotten = gang->succeeded_most;
     LIST_FOR_EACH (link, &gang->members) {
         const struct pod *pod = gang_member(link);
-        forgotten -= pod->succeeded;
         if (pod->succeeded || (!pod->stand_in && counts(pod, context)))
             roster_count(roster, roster_post(roster, pod), 1);
     }
-    if (forgotten > 0) { /* Their roles and parts have gone with them. */
-        roster->all.placed += forgotten;
+    if (gang->succeeded_gone) { /* Their roles and parts have gone with them. */
+        roster->all.placed += gang->succeeded_gone;
         roster->role_count = roster->rule_count = 0;
     }
 }
@@ -123,6 +123,34 @@ const struct squad *roster_shortfall(const struct roster *roster)
             return &roster->whole_parts[i];
     }
     return NULL;
+}
+
+static int64_t gap(const struct squad *squad)
+{
+    return max64(0, squad->least - squad->placed);
+}
+
+static int64_t missing_from_parts(const struct roster *roster, const struct part_rule *rule,
+                                  int64_t parts)
+{
+    int64_t missing = parts * rule->size;
+    MAP_FOR_EACH (entry, &roster->parts) {
+        const struct squad *part = entry->value;
+        missing -= part->rule == rule && squad_is_short(part) ? part->placed : 0;
+    }
+    return max64(parts, missing);
+}
+
+int64_t roster_missing(const struct roster *roster)
+{
+    int64_t by_roles = 0;
+    int64_t by_parts = 0;
+    for (size_t i = 0; i < roster->role_count; i++)
+        by_roles += gap(&roster->roles[i]);
+    for (size_t i = 0; i < roster->rule_count; i++)
+        by_parts = add64(by_parts, missing_from_parts(roster, &roster->gang->spec->parts[i],
+                                                      gap(&roster->whole_parts[i])));
+    return max64(gap(&roster->all), max64(by_roles, by_parts));
 }
 
 bool roster_lacks_parts(const struct roster *roster, const struct squad *part)

@@ -39,6 +39,9 @@ void roster_count(struct roster *roster, struct post post, int64_t change);
 /* The first minimum that is not met, or NULL. */
 const struct squad *roster_shortfall(const struct roster *roster);
 
+/* How many more pods it takes, at the least, to meet them all. */
+int64_t roster_missing(const struct roster *roster);
+
 static inline bool squad_is_short(const struct squad *squad)
 {
     return squad && squad->placed < squad->least;

@@ -7,7 +7,7 @@
 
 struct head_count gang_head_count(const struct sched *sched, const struct gang *gang)
 {
-    struct head_count count = {0};
+    struct head_count count = {.succeeded = gang->succeeded_gone};
     LIST_FOR_EACH (link, &gang->members) {
         const struct pod *pod = gang_member(link);
         if (pod->stand_in)
@@ -21,7 +21,7 @@ struct head_count gang_head_count(const struct sched *sched, const struct gang *
         count.terminating += pod->node && pod->terminating;
         count.running += pod->running;
         count.succeeded += pod->succeeded;
-        count.failed += pod->finished && !pod->succeeded;
+        count.failed += pod->finished && !pod->succeeded && !pod->terminating;
         count.has_foreigner |= !pod->ours;
     }
     return count;
@@ -97,21 +97,27 @@ static void file_members(struct sched *sched, struct gang *gang, bool is_repair,
     roster_free(&roster);
 }
 
-/* Those that have succeeded keep counting while the rest run, even if they are deleted. */
-static void remember_successes(struct gang *gang, struct head_count count)
+/* Those that have succeeded keep counting when they are deleted. A Job knows how many they are.
+ * In any other gang, pods that come after all the rest have ended begin a new run. */
+static void remember_successes(struct gang *gang, struct head_count *count)
 {
-    int64_t shown = gang->spec ? gang->spec->shown.succeeded : 0;
-    gang->succeeded_most = count.bound + count.reserved
-                               ? max64(gang->succeeded_most, max64(shown, count.succeeded))
-                               : 0;
+    int64_t present = count->succeeded - gang->succeeded_gone;
+    int64_t shown_gone = gang->spec ? max64(0, gang->spec->shown.succeeded - present) : 0;
+    if (gang->spec && gang->asked.kind == KIND_BATCH_JOB)
+        gang->succeeded_gone = shown_gone;
+    else if (count->waiting && !count->bound && !count->reserved)
+        gang->succeeded_gone = 0;
+    else if (!gang->has_read_successes)
+        gang->succeeded_gone = max64(gang->succeeded_gone, shown_gone);
+    gang->has_read_successes = gang->spec != NULL;
+    count->succeeded = present + gang->succeeded_gone;
 }
 
 /* A failed pod that nothing replaces is its controller's to judge, and no ground for a release. */
 static void watch_repair(struct sched *sched, struct gang *gang, struct head_count count,
                          bool is_repair, int64_t now_ms)
 {
-    int64_t accounted =
-        count.bound + count.reserved + count.failed + max64(count.succeeded, gang->succeeded_most);
+    int64_t accounted = count.bound + count.reserved + count.failed + count.succeeded;
     bool is_missing_some = count.waiting || accounted < gang->least;
     if (is_repair && count.bound && is_missing_some)
         repairs_set_short(sched, gang, true, now_ms);
@@ -124,7 +130,7 @@ static void watch_repair(struct sched *sched, struct gang *gang, struct head_cou
 static void sync_gang(struct sched *sched, struct gang *gang, int64_t now_ms)
 {
     struct head_count count = gang_head_count(sched, gang);
-    remember_successes(gang, count);
+    remember_successes(gang, &count);
     bool is_defined = gang->spec ? !gang->spec->shrunk && !gang->spec->object.fault
                                  : !kind_is_group(gang->asked.kind);
     bool is_repair = gang->is_real && is_defined && !count.has_foreigner &&

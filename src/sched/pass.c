@@ -36,7 +36,6 @@ void pass_keep_room(struct pass *pass, struct ledger *ledger, const struct pod *
                     struct node *node, struct grants grants)
 {
     struct pod *stand_in = ledger_keep_room(ledger, pod, node, grants);
-    stand_in->priority = INT64_MAX; /* Its place in the order has settled that. */
     list_append(&pass->stand_ins, &stand_in->object.in_group);
     pass->order_matters = true;
 }

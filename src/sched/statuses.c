@@ -44,7 +44,7 @@ static enum phase phase_of(const struct gang *gang, struct head_count count, boo
                            bool admitted)
 {
     int64_t live = count.bound + count.terminating;
-    int64_t placed = live + count.failed + max64(count.succeeded, gang->succeeded_most);
+    int64_t placed = live + count.failed + count.succeeded;
     if (count.running && count.bound && is_blocked)
         return PHASE_UNKNOWN;
     if (placed && placed >= gang->least)
@@ -76,7 +76,7 @@ struct gang_status status_of_gang(const struct sched *sched, const struct gang *
     struct gang_status status = {
         phase_of(gang, count, blocked && blocked->reason != WAIT_FOR_PEERS, admitted),
         count.running,
-        max64(count.succeeded, gang->succeeded_most),
+        count.succeeded,
         count.failed,
         .verdict = shown->verdict,
         .message = shown->message,
