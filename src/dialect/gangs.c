@@ -119,6 +119,20 @@ struct object *coscheduling_group_decode(struct decoder *decoder, const struct v
     return decoder_finish(decoder, &gang->object);
 }
 
+static const char *read_why_too_few(struct decoder *decoder, const struct value *root,
+                                    const struct gang_spec *gang)
+{
+    if (gang->shrunk && gang->object.kind == KIND_REPLICA_SET)
+        return "its ReplicaSet is scaled below that, as in a rolling update whose maxSurge and "
+               "maxUnavailable add up to less";
+    if (gang->shrunk)
+        return "its owner asks for fewer";
+    const char *policy = read_text(decoder, value_get(root, "spec"), "podManagementPolicy", NULL);
+    if (gang->object.kind == KIND_STATEFUL_SET && !text_equal(policy, "Parallel"))
+        return "its StatefulSet makes them one at a time, unless podManagementPolicy is Parallel";
+    return NULL;
+}
+
 /* The counts change all the time, so they are read only for a gang. */
 static void read_progress(struct decoder *decoder, const struct value *root, int64_t least,
                           struct gang_spec *gang)
@@ -130,6 +144,7 @@ static void read_progress(struct decoder *decoder, const struct value *root, int
     gang->shown.succeeded =
         is_job ? read_count(decoder, value_get(root, "status"), "succeeded") : 0;
     gang->shrunk = !wanted || add64(wanted, gang->shown.succeeded) < least;
+    gang->why_too_few = read_why_too_few(decoder, root, gang);
 }
 
 static struct object *workload_gang_decode(struct decoder *decoder, const struct value *root,

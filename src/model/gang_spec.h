@@ -70,6 +70,7 @@ struct gang_spec {
     bool shielded;                      /* Its pods are never evicted for others. */
     bool automatic;                     /* A controller made it for pods that asked for no gang. */
     bool shrunk;                        /* The workload now wants fewer pods than its minimum. */
+    const char *why_too_few; /* Why the workload will not make that many at once, or NULL. */
 
     struct gang_status shown; /* Of a workload, only how many pods have succeeded. */
 };

@@ -108,6 +108,8 @@ static const char *stand_in_line(struct turn *turn)
     if ((holds && !(pass->is_hasty && line->is_hopeless)) || (!holds && !line->is_judged))
         line->is_hopeless = !outwait(turn, holds);
     line->is_judged = true;
+    if (line->is_hopeless && turn->muster.why.reason == WAIT_FOR_QUOTA)
+        return "; no room is held for it meanwhile"; /* Pods that end would free quota too. */
     if (line->is_hopeless)
         return "; it would not fit even if all other work ended, so no room is held for it";
     pass->has_outwaiter |= !is_repair;
@@ -165,10 +167,12 @@ static bool is_admitted(struct turn *turn)
 {
     const struct sched *sched = turn->sched;
     const struct gang *gang = turn->muster.gang;
+    const struct sharing_rules *rules = &sched->options.sharing;
+    const struct gangs *gangs = &sched->ledger.gangs;
     return enqueue_is_open(gang, &turn->why) &&
            (turn->muster.has_started ||
-            enqueue_has_room(&sched->options.sharing, &sched->ledger.gangs, gang, COUNT_NONE,
-                             &turn->why)) &&
+            (enqueue_has_room(rules, gangs, gang, COUNT_NONE, &turn->why) &&
+             enqueue_fits_cluster(rules, gangs, gang, &turn->why))) &&
            muster_has_enough(&turn->muster, &turn->why);
 }
 

@@ -48,6 +48,17 @@ bool enqueue_has_room(const struct sharing_rules *rules, const struct gangs *gan
     return true;
 }
 
+bool enqueue_fits_cluster(const struct sharing_rules *rules, const struct gangs *gangs,
+                          const struct gang *gang, struct explanation *why)
+{
+    struct amounts minimum = minimum_of(rules, gang);
+    for (size_t i = 0; i < minimum.count; i++) {
+        if (minimum.items[i].milli > tally_get(&gangs->cluster, minimum.items[i].resource))
+            return refuse_minimum(why, minimum.items[i], "the cluster has");
+    }
+    return true;
+}
+
 /* The minimum counts slices as whole cards, as their pods' requests do. */
 static wide requested_so_far(const struct gang *gang, const char *resource)
 {

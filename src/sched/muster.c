@@ -100,8 +100,10 @@ static const struct squad *shortfall(const struct muster *muster)
 int64_t muster_missing(const struct muster *muster)
 {
     const struct squad *squad = shortfall(muster);
-    return squad && (squad->rule || squad == &muster->roster.all) ? squad->least - squad->placed
-                                                                  : 1;
+    if (!squad)
+        return 1;
+    return muster->goal == GOAL_GANG ? roster_missing(&muster->roster)
+                                     : squad->least - squad->placed;
 }
 
 static void count_all(struct muster *muster, int64_t change)
@@ -110,20 +112,47 @@ static void count_all(struct muster *muster, int64_t change)
         roster_count(&muster->roster, muster->recruits[i].post, change);
 }
 
+/* Returns the first such part, or NULL. */
+static const struct squad *count_short_parts(struct muster *muster, int64_t change)
+{
+    const struct squad *first = NULL;
+    for (size_t i = 0; i < muster->count; i++) {
+        struct post post = muster->recruits[i].post;
+        if (!squad_is_short(post.part))
+            continue;
+        first = first ? first : post.part;
+        roster_count(&muster->roster, post, change);
+    }
+    return first;
+}
+
+/* With all recruits counted: a part that cannot start, if the goal is not met without such. */
+static const struct squad *missed_part(struct muster *muster)
+{
+    const struct squad *part = count_short_parts(muster, -1);
+    bool is_missed = shortfall(muster) != NULL;
+    count_short_parts(muster, 1);
+    return is_missed ? part : NULL;
+}
+
 static void describe_shortfall(const struct roster *roster, const struct squad *squad,
                                struct explanation *why)
 {
     const char *gang = roster->gang->asked.spec_key;
     bool is_role = squad >= roster->roles && squad < roster->roles + roster->role_count;
+    const struct gang_spec *spec = roster->gang->spec;
+    const char *plural = squad->least == 1 ? "" : "s";
+    explanation_add(why, "gang %s needs %" PRId64, gang, squad->least);
     if (squad == &roster->all)
-        explanation_add(why, "gang %s needs %" PRId64 " pods", gang, squad->least);
+        explanation_add(why, " pod%s", plural);
     else if (is_role || squad->rule)
-        explanation_add(why, "gang %s needs %" PRId64 " pods of %s %s", gang, squad->least,
-                        is_role ? "task" : "sub-group", squad->name);
-    else
-        explanation_add(why, "gang %s needs %" PRId64 " whole sub-groups of %s", gang, squad->least,
+        explanation_add(why, " pod%s of %s %s", plural, is_role ? "task" : "sub-group",
                         squad->name);
+    else
+        explanation_add(why, " whole sub-group%s of %s", plural, squad->name);
     explanation_add(why, ", and has %" PRId64, squad->placed);
+    if (spec && spec->why_too_few)
+        explanation_add(why, "; %s", spec->why_too_few);
     why->reason = WAIT_FOR_PEERS;
 }
 
@@ -131,6 +160,8 @@ bool muster_has_enough(struct muster *muster, struct explanation *why)
 {
     count_all(muster, 1);
     const struct squad *squad = shortfall(muster);
+    if (!squad)
+        squad = missed_part(muster);
     if (squad)
         describe_shortfall(&muster->roster, squad, why);
     count_all(muster, -1);
