@@ -126,6 +126,47 @@ def coscheduling_group(
     return _manifest(COSCHEDULING, "PodGroup", spec, name=name, namespace=namespace)
 
 
+def workload(
+    kind: str,
+    name: str,
+    size: int,
+    *limits: Resources,
+    min_member: int | str | None = None,
+    on_pods: bool = False,
+    **spec: object,
+) -> Json:
+    """A Deployment, ReplicaSet, StatefulSet or Job, whose pods have the label `app`.
+
+    Its minimum is an annotation on itself, or with `on_pods` on its template.
+    """
+    wishes = {GROUP_MIN_MEMBER: str(size if min_member is None else min_member)}
+    labels = {"app": name}
+    template = {
+        "metadata": {"labels": labels, "annotations": wishes if on_pods else {}},
+        "spec": pod(name, *limits, restartPolicy="Never" if kind == "Job" else "Always")["spec"],
+    }
+    sizing: Json = {"replicas": size, "selector": {"matchLabels": labels}}
+    return _manifest(
+        "batch/v1" if kind == "Job" else "apps/v1",
+        kind,
+        {"template": template, **({"parallelism": size} if kind == "Job" else sizing), **spec},
+        name=name,
+        namespace="default",
+        annotations=None if on_pods else wishes,
+    )
+
+
+def pods_of(owner: Json, count: int) -> list[Json]:
+    """What its controller would make for a workload, as the API server has returned that."""
+    name, uid = owner["metadata"]["name"], owner["metadata"]["uid"]
+    reference = {key: owner[key] for key in ("apiVersion", "kind")}
+    reference |= {"name": name, "uid": uid, "controller": True}
+    pods = [pod(f"{name}-{index}") for index in range(count)]
+    for each in pods:
+        each["metadata"]["ownerReferences"] = [reference]
+    return pods
+
+
 def group_of(manifest: Json) -> str | None:
     """The group that a pod names, under either API."""
     metadata = manifest["metadata"]

@@ -38,5 +38,11 @@ def simulate(*manifests, flags=()):
     return pods_by_name(output)
 
 
+def simulate_malformed(*manifests):
+    """Returns the pods and the complaints."""
+    output, errors = allot("simulate", "-o", "json", "-", stdin=as_text(*manifests), status=1)
+    return pods_by_name(output), errors
+
+
 def nodes_of(pods):
     return {name: each["node"] for name, each in pods.items()}

@@ -5,6 +5,8 @@ import contextlib
 from testbed import volcano
 from testbed.api import ALL_PODS, object_path, pod_path
 from testbed.control_plane import WORKLOAD_CONTROLLERS
+from testbed.faults import match
+from testbed.manifests import HOSTNAME_LABEL, gpu, node, pod
 
 from .scenario import Scenario, empty, is_terminating, node_of, remove_all, scheduled_condition
 
@@ -15,6 +17,19 @@ WORKLOADS = (
     "/apis/apps/v1/controllerrevisions",
     "/apis/batch/v1/jobs",
 )
+CARD = gpu()
+GROUP_WATCHES = match("GET", volcano.POD_GROUPS, watch=True)
+
+
+def card_nodes(count, cards_each=1):
+    return [node(f"n{index}", gpu(count=cards_each)) for index in range(count)]
+
+
+def cordon_knowingly(cluster, name):
+    """Return once allot has seen it, as it has a node that was made afterwards."""
+    cluster.cordon(name)
+    cluster.create(node("marker"))
+    cluster.place(pod("on-marker", nodeSelector={HOSTNAME_LABEL: "marker"}))
 
 
 @contextlib.contextmanager
@@ -31,9 +46,15 @@ def batch_scenario(plane, folder):
 def empty_batch(api):
     """By now allot and the controllers have stopped, so nothing comes back."""
     empty(api)
-    served = [path for path in volcano.COLLECTIONS if volcano.is_served(api, path)]
-    # A Job's pods have finalizers, and so are still there.
-    for path in (*WORKLOADS, ALL_PODS, *served):
+    empty_workloads(api)
+    for path in volcano.COLLECTIONS:
+        if volcano.is_served(api, path):
+            remove_all(api, path)
+
+
+def empty_workloads(api):
+    """A Job's pods have finalizers, and so outlast a plain deletion."""
+    for path in (*WORKLOADS, ALL_PODS):
         remove_all(api, path)
 
 
@@ -150,6 +171,12 @@ class BatchScenario(Scenario):
             return current if current.get("status") == "True" and says_all else None
 
         return self.until(if_explained, lambda: f"gang {name} to say {fragments}: {condition()}")
+
+    def wait_until_released(self, *names):
+        """No kubelet runs, so evicted pods stay."""
+        self.until(
+            lambda: all(is_terminating(self.pod(n)) for n in names), f"{names} to be evicted"
+        )
 
     def place_gang(self, manifests):
         """Create a `volcano.gang`, and return its placement once all of it is bound."""
