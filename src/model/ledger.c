@@ -266,6 +266,7 @@ static struct gang *leave(struct ledger *ledger, struct object *object)
 /* Either may be NULL, but not both. */
 static void replace(struct ledger *ledger, struct object *old, struct object *object)
 {
+    CHECK(old || object);
     enum kind kind = old ? old->kind : object->kind;
     if (kind != KIND_POD)
         ledger->changed[kind] = ++ledger->clock;

@@ -143,7 +143,7 @@ static void add_stock(struct tally *tally, const struct node_spec *node, const s
         struct share capacity = node->cards[i].capacity;
         if (family->memory_resource)
             tally_add(tally, family->memory_resource,
-                      sign * (capacity.memory_mib * MILLI / family->memory_factor));
+                      (wide)sign * capacity.memory_mib * MILLI / family->memory_factor);
         if (family->cores_resource)
             tally_add(tally, family->cores_resource, (wide)sign * capacity.cores * MILLI);
     }

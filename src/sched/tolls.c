@@ -98,8 +98,11 @@ static bool would_squander(const struct tolls *tolls, const struct pod *holder)
 
 bool tolls_displace(const struct tolls *tolls, const struct pod *tentative)
 {
-    if (tolls->force == FORCE_OUTWAIT ||
-        (tentative->stand_in && tentative->gang && tolls->claimant.holds_room))
+    if (tolls->force == FORCE_OUTWAIT)
+        return true;
+    if (tentative->gang && tentative->gang->cut_short_unix_ms)
+        return false; /* A repair goes before all else. */
+    if (tentative->stand_in && tentative->gang && tolls->claimant.holds_room)
         return true;
     return outranks(tolls, tentative) && !would_be_reclaimed(tolls, tentative) &&
            !would_squander(tolls, tentative);
