@@ -1,5 +1,6 @@
 #include "base/duration.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,4 +44,19 @@ bool duration_parse(const char *text, int64_t *ms)
         return false;
     *ms = (int64_t)total_ms;
     return true;
+}
+
+struct duration_text duration_format(int64_t ms)
+{
+    struct duration_text out;
+    intmax_t hours = ms / HOUR_MS;
+    int minutes = (int)(ms % HOUR_MS / MINUTE_MS);
+    int seconds = (int)(ms % MINUTE_MS / SECOND_MS);
+    if (hours)
+        snprintf(out.text, sizeof out.text, "%jdh%dm%ds", hours, minutes, seconds);
+    else if (minutes)
+        snprintf(out.text, sizeof out.text, "%dm%ds", minutes, seconds);
+    else
+        snprintf(out.text, sizeof out.text, "%ds", seconds);
+    return out;
 }

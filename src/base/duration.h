@@ -5,3 +5,9 @@
 #include <stdint.h>
 
 bool duration_parse(const char *text, int64_t *ms); /* Rounds down. */
+
+struct duration_text {
+    char text[32];
+};
+
+struct duration_text duration_format(int64_t ms); /* To the second, as in 1h2m3s. */

@@ -42,6 +42,46 @@ json_t *json_from_value(const struct value *value)
     return copy ? copy : json_null(); /* jansson holds no invalid UTF-8, and no huge number. */
 }
 
+json_t *json_copy_object(const struct value *value)
+{
+    return value_is(value, VALUE_OBJECT) ? json_from_value(value) : json_object();
+}
+
+json_t *json_open_object(json_t *object, const char *key)
+{
+    if (!json_is_object(json_object_get(object, key)))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+json_t *json_open_array(json_t *object, const char *key)
+{
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+json_t *json_with(json_t *object, const char *key, json_t *value)
+{
+    if (value)
+        json_object_set_new(object, key, value);
+    return object;
+}
+
+void json_default_text(json_t *object, const char *key, const char *text)
+{
+    if (text && !json_string_length(json_object_get(object, key)))
+        json_object_set_new(object, key, json_string(text));
+}
+
+void json_set_count(json_t *object, const char *key, int64_t count)
+{
+    if (count)
+        json_object_set_new(object, key, json_integer(count));
+    else
+        json_object_del(object, key);
+}
+
 static int append_piece(const char *bytes, size_t length, void *out)
 {
     buf_append(out, bytes, length);

@@ -92,13 +92,17 @@ struct strings text_split_list(struct arena *arena, const char *text)
     return kept;
 }
 
+size_t strings_index(struct strings strings, const char *text)
+{
+    size_t index = 0;
+    while (index < strings.count && !text_equal(strings.items[index], text))
+        index++;
+    return index;
+}
+
 bool strings_contain(struct strings strings, const char *text)
 {
-    for (size_t i = 0; i < strings.count; i++) {
-        if (text_equal(strings.items[i], text))
-            return true;
-    }
-    return false;
+    return strings_index(strings, text) < strings.count;
 }
 
 struct excerpt text_excerpt(const char *text)

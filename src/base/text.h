@@ -50,6 +50,7 @@ struct strings text_split(struct arena *arena, const char *text, char separator)
 /* The items of a comma list, trimmed, without empty ones. NULL is an empty list. */
 struct strings text_split_list(struct arena *arena, const char *text);
 
+size_t strings_index(struct strings strings, const char *text); /* The count if it is not there. */
 bool strings_contain(struct strings strings, const char *text);
 
 /* A user's value in quotes, cut to a length that suits a message. */

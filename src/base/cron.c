@@ -1,0 +1,170 @@
+#include "base/cron.h"
+
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+
+#include "base/duration.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#define EVERY "@every "
+#define SUNDAY_AGAIN 7
+#define HORIZON_MS (9 * 366 * (24 * HOUR_MS)) /* From one 29 February to the next, at the most. */
+#define LEAP_MS (15 * MINUTE_MS)              /* Every zone's hours begin on a multiple of this. */
+#define NAME_LETTERS 3
+
+static const struct field_form {
+    const char *name;
+    int64_t least, most;
+    const char *words; /* Of three letters each, for the values from `least` on. */
+} forms[CRON_FIELD_COUNT] = {
+    [CRON_MINUTE] = {"minute", 0, 59, ""},
+    [CRON_HOUR] = {"hour", 0, 23, ""},
+    [CRON_DAY] = {"day", 1, 31, ""},
+    [CRON_MONTH] = {"month", 1, 12, "janfebmaraprmayjunjulaugsepoctnovdec"},
+    [CRON_WEEKDAY] = {"weekday", 0, SUNDAY_AGAIN, "sunmontuewedthufrisat"},
+};
+
+static const char *const shorthands[][2] = {
+    {"@yearly", "0 0 1 1 *"}, {"@annually", "0 0 1 1 *"}, {"@monthly", "0 0 1 * *"},
+    {"@weekly", "0 0 * * 0"}, {"@daily", "0 0 * * *"},    {"@midnight", "0 0 * * *"},
+    {"@hourly", "0 * * * *"},
+};
+
+static bool read_value(const struct field_form *form, const char *text, int64_t *value)
+{
+    for (size_t at = 0; strlen(text) == NAME_LETTERS && form->words[at]; at += NAME_LETTERS) {
+        *value = form->least + (int64_t)(at / NAME_LETTERS);
+        if (strncasecmp(text, form->words + at, NAME_LETTERS) == 0)
+            return true;
+    }
+    return text_to_int(text, value) && *value >= form->least && *value <= form->most;
+}
+
+static bool is_star(const char *text)
+{
+    return text_equal(text, "*") || text_equal(text, "?");
+}
+
+/* One of: *, 5, 1-5; each with an optional /step. A lone number with a step runs to the end. */
+static bool read_range(const struct field_form *form, const char *text, struct arena *arena,
+                       uint64_t *allowed)
+{
+    struct strings parts = text_split(arena, text, '/');
+    struct strings ends = text_split(arena, parts.items[0], '-');
+    int64_t first = form->least;
+    int64_t last = form->most;
+    int64_t step = 1;
+    if (parts.count > 2 || ends.count > 2 ||
+        (parts.count == 2 && !(text_to_int(parts.items[1], &step) && step > 0)))
+        return false;
+    if (!is_star(parts.items[0]) && !read_value(form, ends.items[0], &first))
+        return false;
+    if (!is_star(parts.items[0]) && (ends.count == 2 || parts.count == 1) &&
+        !read_value(form, ends.items[ends.count - 1], &last))
+        return false;
+    for (int64_t value = first; value <= last; value = add64(value, step))
+        *allowed |= UINT64_C(1) << value;
+    return first <= last;
+}
+
+static struct strings split_words(const char *text, struct arena *arena)
+{
+    char *copy = arena_strdup(arena, text);
+    struct strings words = {arena_alloc(arena, strlen(text) / 2 + 1, sizeof *words.items), 0};
+    for (char *word; (word = strsep(&copy, " \t\r\n"));) {
+        if (*word)
+            words.items[words.count++] = word;
+    }
+    return words;
+}
+
+static bool read_fields(const char *text, struct cron *cron, struct arena *arena, struct err *err)
+{
+    struct strings fields = split_words(text, arena);
+    if (fields.count != CRON_FIELD_COUNT)
+        return err_set(
+            err,
+            "is not five fields (minute, hour, day, month, weekday), nor a word such as @daily");
+    for (enum cron_field field = 0; field < CRON_FIELD_COUNT; field++) {
+        struct strings ranges = text_split(arena, fields.items[field], ',');
+        for (size_t i = 0; i < ranges.count; i++) {
+            if (!read_range(&forms[field], ranges.items[i], arena, &cron->allowed[field]))
+                return err_set(err, "has the %s %s, which is not from %jd to %jd",
+                               forms[field].name, text_excerpt(ranges.items[i]).text,
+                               (intmax_t)forms[field].least, (intmax_t)forms[field].most);
+        }
+    }
+    cron->allowed[CRON_WEEKDAY] |= cron->allowed[CRON_WEEKDAY] >> SUNDAY_AGAIN;
+    cron->either_day = !is_star(fields.items[CRON_DAY]) && !is_star(fields.items[CRON_WEEKDAY]);
+    return true;
+}
+
+bool cron_parse(const char *text, struct cron *cron, struct err *err)
+{
+    *cron = (struct cron){0};
+    if (text_starts_with(text, EVERY))
+        return (duration_parse(text + strlen(EVERY), &cron->every_ms) &&
+                cron->every_ms >= SECOND_MS) ||
+               err_set(err, "does not end in a duration of 1s or more");
+    for (size_t i = 0; i < COUNT_OF(shorthands); i++)
+        text = text_equal(text, shorthands[i][0]) ? shorthands[i][1] : text;
+    struct arena arena = {0};
+    bool ok = read_fields(text, cron, &arena, err);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool allows(const struct cron *cron, enum cron_field field, int value)
+{
+    return cron->allowed[field] >> value & 1;
+}
+
+static bool allows_hour(const struct cron *cron, const struct tm *local)
+{
+    bool day = allows(cron, CRON_DAY, local->tm_mday);
+    bool weekday = allows(cron, CRON_WEEKDAY, local->tm_wday);
+    return allows(cron, CRON_HOUR, local->tm_hour) && allows(cron, CRON_MONTH, local->tm_mon + 1) &&
+           (cron->either_day ? day || weekday : day && weekday);
+}
+
+/* Walks real time and reads the zone's clock. So a time that the clock skips never comes, and one
+ * that it repeats comes twice, as in Kubernetes. */
+static int64_t search(const struct cron *cron, struct cron_clock clock, int64_t at_ms,
+                      int64_t end_ms, int64_t step_ms)
+{
+    while (step_ms > 0 ? at_ms <= end_ms : at_ms > end_ms) {
+        time_t seconds =
+            (time_t)((at_ms + (clock.zone ? clock.offset_ms(clock.zone, at_ms) : 0)) / SECOND_MS);
+        struct tm local;
+        gmtime_r(&seconds, &local);
+        int64_t leap_start_ms = at_ms - at_ms % LEAP_MS;
+        if (!allows_hour(cron, &local))
+            at_ms = step_ms > 0 ? leap_start_ms + LEAP_MS : leap_start_ms + step_ms;
+        else if (allows(cron, CRON_MINUTE, local.tm_min))
+            return at_ms;
+        else
+            at_ms += step_ms;
+    }
+    return 0;
+}
+
+int64_t cron_latest(const struct cron *cron, struct cron_clock clock, int64_t after_ms,
+                    int64_t now_ms)
+{
+    if (!cron->every_ms)
+        return search(cron, clock, now_ms - now_ms % MINUTE_MS,
+                      max64(after_ms, now_ms - HORIZON_MS), -MINUTE_MS);
+    int64_t periods = (now_ms - after_ms) / cron->every_ms;
+    return periods > 0 ? after_ms + periods * cron->every_ms : 0;
+}
+
+int64_t cron_next(const struct cron *cron, struct cron_clock clock, int64_t after_ms,
+                  int64_t now_ms)
+{
+    if (!cron->every_ms)
+        return search(cron, clock, now_ms - now_ms % MINUTE_MS + MINUTE_MS, now_ms + HORIZON_MS,
+                      MINUTE_MS);
+    return max64(after_ms, cron_latest(cron, clock, after_ms, now_ms)) + cron->every_ms;
+}
