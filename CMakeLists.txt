@@ -30,6 +30,7 @@ else()
   add_link_options(-pie LINKER:-z,relro,-z,now)
 endif()
 
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   jansson>=2.14 libcurl>=7.77 libevent libevent_openssl openssl>=3 yaml-0.1)
@@ -40,7 +41,7 @@ include(cmake/embed.cmake)
 embed(sources src/dialect/vendors.yaml)
 add_library(allot-core STATIC ${sources})
 target_include_directories(allot-core PUBLIC src)
-target_link_libraries(allot-core PUBLIC PkgConfig::LIBRARIES)
+target_link_libraries(allot-core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
 target_compile_definitions(allot-core PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
 
 add_executable(allot src/cli/main.c)

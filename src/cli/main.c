@@ -9,6 +9,7 @@ static const struct {
     enum exit_status (*run)(struct strings arguments, struct arena *arena);
 } commands[] = {
     {"scheduler", "Bind pods to nodes and cards on a cluster.", scheduler_command},
+    {"controller", "Run Volcano's Jobs, and open and close its Queues.", controller_command},
     {"simulate", "Show where pods would go, from manifests or kubectl dumps.", simulate_command},
 };
 
@@ -57,6 +58,8 @@ static enum exit_status run_as(const char *program, struct strings arguments, st
         return gpushare_command(arguments, arena);
     if (text_equal(program, "vc-scheduler"))
         return volcano_command(arguments, arena);
+    if (text_equal(program, "vc-controller-manager"))
+        return volcano_controller_command(arguments, arena);
     if (arguments.count)
         return run(arguments.items[0], (struct strings){arguments.items + 1, arguments.count - 1},
                    arena);

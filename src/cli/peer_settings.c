@@ -1,17 +1,13 @@
 /* The flags and environment of HAMi's scheduler and of gpushare's extender. */
 #include "base/duration.h"
-#include "base/log.h"
 #include "cli/scheduler_settings.h"
 
 #define LOCK_TIMEOUT_DEFAULT_MS (5 * MINUTE_MS)
-#define KLOG_DEBUG_VERBOSITY 5 /* HAMi's chart sets 4. */
 
-/* Client tuning, profiling, the plugin's identity, klog's outputs, and vendors that need no switch
+/* Client tuning, profiling, the plugin's identity, and vendors that need no switch
  * or are not supported. */
 static const char *const moot_switches[] = {
-    "profiling",     "enable-ascend",    "enable-iluvatar", "sgpu-topology-aware",
-    "overwrite-env", "logtostderr",      "alsologtostderr", "add_dir_header",
-    "skip_headers",  "skip_log_headers", "one_output",
+    "profiling", "enable-ascend", "enable-iluvatar", "sgpu-topology-aware", "overwrite-env",
 };
 static const char *const moot_values[] = {
     "kube-qps",
@@ -19,12 +15,6 @@ static const char *const moot_values[] = {
     "kube-timeout",
     "device-plugin-namespace",
     "device-plugin-service-account",
-    "stderrthreshold",
-    "vmodule",
-    "log_dir",
-    "log_file",
-    "log_file_max_size",
-    "log_backtrace_at",
     "cambricon-mlu-name",
     "cambricon-mlu-memory",
     "cambricon-mlu-cores",
@@ -65,14 +55,13 @@ struct flags peer_flags(struct scheduler_settings *settings, struct arena *arena
         {"force-overwrite-default-scheduler", NULL,
          "The webhook replaces default-scheduler. On\nunless set to false.",
          .on = &serve->webhook_rules.overwrites_default},
-        {"cert_file", "FILE", .text = &settings->tls.certificate, .may_be_empty = true},
-        {"key_file", "FILE", .text = &settings->tls.key, .may_be_empty = true},
+        {"cert_file", "FILE", .text = &settings->role.tls.certificate, .may_be_empty = true},
+        {"key_file", "FILE", .text = &settings->role.tls.key, .may_be_empty = true},
         {"debug", .on = &settings->debug},
-        {"v", "LEVEL", .letter = 'v', .number = &settings->verbosity, 0, INT32_MAX},
     };
     struct flags all = flags_join(
         FLAGS_COPY(arena, flags),
-        flags_moot(STRINGS_OF(moot_switches), STRINGS_OF(moot_values), &settings->moot, arena),
+        flags_moot(STRINGS_OF(moot_switches), STRINGS_OF(moot_values), &settings->role.moot, arena),
         arena);
     return flags_join(all, dialect_peer_flags(&settings->dialect, arena), arena);
 }
@@ -90,23 +79,10 @@ static enum exit_status settle_lock_timeout(int64_t *timeout_ms)
                        text_excerpt(variable).text);
 }
 
-/* LOG_LEVEL is a common name, so a value that is not ours is no error. */
-static void settle_log_level(struct scheduler_settings *settings)
-{
-    const char *variable = text_or(getenv("LOG_LEVEL"), "");
-    enum log_level level;
-    if (settings->log_level)
-        return;
-    if (settings->verbosity >= KLOG_DEBUG_VERBOSITY)
-        settings->log_level = "debug";
-    else
-        settings->log_level = log_level_parse(variable, &level) ? variable : "info";
-}
-
 static void note_moot(struct scheduler_settings *settings, const char *name)
 {
-    buf_separate(&settings->moot, ", ");
-    buf_append_text(&settings->moot, name);
+    buf_separate(&settings->role.moot, ", ");
+    buf_append_text(&settings->role.moot, name);
 }
 
 enum exit_status peer_settings_apply(struct scheduler_settings *settings)
@@ -130,6 +106,5 @@ enum exit_status peer_settings_apply(struct scheduler_settings *settings)
         note_moot(settings, "THREADNESS");
     if (settings->debug) /* HAMi's chart sets it, and HAMi ignores it too. */
         note_moot(settings, "--debug");
-    settle_log_level(settings);
     return settle_lock_timeout(&scheduler->lock_timeout_ms);
 }

@@ -3,30 +3,25 @@
 #pragma once
 
 #include "cli/dialect_flags.h"
+#include "cli/role_flags.h"
 #include "daemon/serve.h"
 
 #define SCHEDULER_COMMAND "scheduler"
 
+/* Must not move, as the role's part points into it. */
 struct scheduler_settings {
+    struct role_settings role;
     struct serve_options serve;
     struct dialect_settings dialect;
-    const char *log_level, *log_format;
     const char *usual_name; /* Of the scheduler. */
     const char *conf_path;
 
-    const char *listen, *extender_listen, *webhook_listen;
-    struct tls_material tls;
+    const char *extender_listen;
     bool extender_insecure;
-
     const char *http_bind, *metrics_address; /* HAMi's. */
     const char *gpushare_port;
-    bool volcano_metrics, volcano_health, prints_version;
-    const char *volcano_metrics_address, *volcano_health_address;
     const char *legacy_metrics;
-    int64_t verbosity;
     bool debug;
-
-    struct buf moot; /* The flags and variables that were given and do nothing. */
 };
 
 /* HAMi's flags, and Volcano's. Those without help are listed in the docs only. */

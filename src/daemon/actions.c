@@ -3,14 +3,13 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "daemon/events.h"
 #include "daemon/evict.h"
 #include "daemon/gates.h"
 #include "daemon/statuses.h"
 #include "daemon/volumes.h"
 #include "dialect/kinds.h"
 #include "dialect/writes.h"
-
-#define EVENT_RETRIES_MAX 5
 
 int64_t actions_unix_ms(const struct actions *actions)
 {
@@ -57,33 +56,12 @@ void actions_patch_pod(struct actions *actions, const struct pod *pod, const cha
                               .on_done = on_patch_done, .context = actions});
 }
 
-/* A conflict is its first copy. Events are for people, and not worth insisting on. */
-static bool on_event_done(void *context, const struct write *write,
-                          const struct http_response *response)
-{
-    (void)context;
-    if (status_is_success(response->status) || response->status == STATUS_CONFLICT)
-        return false;
-    bool again = api_failure_is_passing(response) && write->failures < EVENT_RETRIES_MAX;
-    log_write(again ? LEVEL_DEBUG : LEVEL_WARN, "cannot record an Event: %s",
-              api_failure(response).text);
-    return again;
-}
-
-void actions_add_event(struct actions *actions, const struct event *event)
-{
-    const struct api_target target = {"v1", "events", .ns = event_namespace(event->about)};
-    writer_add(actions->writer,
-               (struct write){URGENCY_EVENT, "POST", CONTENT_JSON, api_path(target),
-                              write_event(event, event->about->version, actions_unix_ms(actions)),
-                              .on_done = on_event_done});
-}
-
 void actions_add_pod_event(struct actions *actions, const struct pod *pod, bool warning,
                            const char *reason, const char *message)
 {
-    const struct event event = {&pod->object, warning, reason, message, pod->scheduler_name};
-    actions_add_event(actions, &event);
+    const struct event event = {reference_to(&pod->object), warning, reason, message,
+                                pod->scheduler_name};
+    events_add(actions->writer, &event);
 }
 
 /* Tries again even after a refusal, which may be mended, for as long as the pod stays as it is. */
@@ -171,8 +149,9 @@ static void report_node(struct actions *actions, const struct node *node, const 
         return;
     }
     log_warn("node %s: %s", node->name, message);
-    const struct event event = {&node->spec->object, true, "NodeTrouble", message, "allot"};
-    actions_add_event(actions, &event);
+    const struct event event = {reference_to(&node->spec->object), true, "NodeTrouble", message,
+                                "allot"};
+    events_add(actions->writer, &event);
 }
 
 static void carry_out(struct actions *actions, const struct intent *intent)

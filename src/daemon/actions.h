@@ -4,7 +4,6 @@
 #include "daemon/confirmations.h"
 #include "daemon/pod_labels.h"
 #include "dialect/dialect.h"
-#include "dialect/writes.h"
 #include "kube/writer.h"
 #include "sched/sched.h"
 
@@ -47,7 +46,6 @@ void actions_patch_pod(struct actions *actions, const struct pod *pod, const cha
 /* The pod, if it is unbound and still at the version that the write was made for. */
 const struct pod *actions_unchanged_pod(const struct actions *actions, const struct write *write);
 
-void actions_add_event(struct actions *actions, const struct event *event);
 void actions_add_pod_event(struct actions *actions, const struct pod *pod, bool warning,
                            const char *reason, const char *message);
 

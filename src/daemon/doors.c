@@ -1,7 +1,8 @@
 #include "daemon/doors.h"
 
 #include "base/log.h"
-#include "daemon/scheduler_metrics.h"
+#include "base/text.h"
+#include "net/http.h"
 
 /* A Node with its images and managed fields is 10 to 20 KB, and a NodeList may have 5,000. */
 #define EXTENDER_BODY_BYTES_MAX ((size_t)128 << 20)
@@ -11,14 +12,14 @@
 static void show_metrics(const struct doors *doors, struct http_exchange *exchange)
 {
     struct buf page = {0};
-    scheduler_metrics(doors->scheduler, doors->legacy_metrics, &page);
+    doors->routes.write_metrics(doors->routes.context, &page);
     http_reply(exchange, STATUS_OK, "text/plain; version=0.0.4; charset=utf-8", &page);
 }
 
 static void route_page(const struct door *door, struct http_exchange *exchange)
 {
     const char *path = exchange->path;
-    bool ready = door->doors->scheduler->ready;
+    bool ready = door->doors->routes.is_ready(door->doors->routes.context);
     if (door->options.metrics && text_equal(path, "/metrics"))
         show_metrics(door->doors, exchange);
     else if (text_equal(path, "/healthz") || (text_equal(path, "/readyz") && ready))
@@ -34,15 +35,9 @@ static void route_page(const struct door *door, struct http_exchange *exchange)
 static void route(void *context, struct http_exchange *exchange)
 {
     const struct door *door = context;
-    const struct doors *doors = door->doors;
-    if (door->options.extender && extender_take(doors->extender, exchange))
-        return;
-    if (!door->options.webhook || !text_equal(exchange->path, WEBHOOK_PATH))
+    const struct door_routes *routes = &door->doors->routes;
+    if (!routes->take(routes->context, &door->options, exchange))
         route_page(door, exchange);
-    else if (exchange->is_post)
-        webhook_answer(doors->webhook_rules, doors->scheduler, exchange);
-    else
-        http_reply_text(exchange, STATUS_BAD_METHOD, "use POST");
 }
 
 bool doors_open(struct doors *doors, struct loop *loop, const struct door_options *options,
@@ -76,4 +71,5 @@ void doors_close(struct doors *doors)
         http_server_free(doors->items[i].server);
         tls_free(&doors->items[i].tls);
     }
+    doors->count = 0;
 }

@@ -1,8 +1,7 @@
-/* The scheduler's listeners, and which routes each serves. */
+/* A role's listeners, and which routes each serves. */
 #pragma once
 
-#include "daemon/extender.h"
-#include "daemon/webhook.h"
+#include "net/http_server.h"
 
 #define DOORS_MAX 8
 
@@ -23,12 +22,17 @@ struct door {
     struct http_server *server;
 };
 
-/* Set the first four fields and zero the rest. Must not move once a door is open. */
+struct door_routes {
+    bool (*is_ready)(void *context);
+    void (*write_metrics)(void *context, struct buf *out);
+    /* For all other paths. Returns false if the door has no such route. */
+    bool (*take)(void *context, const struct door_options *door, struct http_exchange *exchange);
+    void *context;
+};
+
+/* Set the first field and zero the rest. Must not move once a door is open. */
 struct doors {
-    struct scheduler *scheduler;
-    struct extender *extender;
-    const struct webhook_rules *webhook_rules;
-    bool legacy_metrics;
+    struct door_routes routes;
     struct door items[DOORS_MAX];
     size_t count;
 };

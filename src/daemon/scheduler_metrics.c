@@ -37,8 +37,6 @@ static void write_traffic(const struct scheduler *scheduler, struct metrics *met
     metrics_counter(metrics, "allot_gang_releases_total",
                     "Gangs that were cut short and given up.");
     metrics_sample(metrics, NO_LABELS, (int64_t)scheduler->actions.releases);
-    metrics_counter(metrics, "allot_api_writes_total", "Writes sent, those to the Lease aside.");
-    metrics_sample(metrics, NO_LABELS, (int64_t)scheduler->writer.sent);
     metrics_counter(metrics, "allot_lists_total", "Whole lists applied.");
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         metrics_sample(metrics, LABELS("resource", kind_label(kind)),
@@ -62,10 +60,7 @@ static void write_for_volcano(struct scheduler *scheduler, struct metrics *metri
 void scheduler_metrics(struct scheduler *scheduler, bool with_legacy_names, struct buf *out)
 {
     struct metrics metrics = {.out = out};
-    metrics_gauge(&metrics, "allot_build_info", "Always 1.");
-    metrics_sample(&metrics, LABELS("version", ALLOT_VERSION), 1);
-    metrics_gauge(&metrics, "allot_leader", "1 while this replica may write.");
-    metrics_sample(&metrics, NO_LABELS, scheduler_leads(scheduler));
+    metrics_of_role(&metrics, scheduler_leads(scheduler), scheduler->writer.written);
     write_traffic(scheduler, &metrics);
     write_pods(&scheduler->sched, &metrics);
     ledger_metrics(&scheduler->sched.ledger, &metrics);

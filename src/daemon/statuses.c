@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "daemon/events.h"
 #include "dialect/kinds.h"
 #include "dialect/statuses.h"
 #include "kube/api.h"
@@ -52,9 +53,9 @@ void statuses_write_gang(struct actions *actions, const struct gang_spec *group,
     add_patch(actions, &group->object, NULL, admits ? URGENCY_PLACEMENT : URGENCY_STATUS,
               write_gang_status(group, status));
     if (*status->message && !text_equal(status->message, group->shown.message))
-        actions_add_event(actions,
-                          &(struct event){&group->object, true, verdict_words(status->verdict).type,
-                                          status->message, "allot"});
+        events_add(actions->writer,
+                   &(struct event){reference_to(&group->object), true,
+                                   verdict_words(status->verdict).type, status->message, "allot"});
 }
 
 void statuses_write_queue(struct actions *actions, const struct queue_spec *queue,

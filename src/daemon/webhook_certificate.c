@@ -116,7 +116,7 @@ void webhook_certificate_init(struct webhook_certificate *own, struct writer *wr
     const struct watch_options watching = {
         {API_VERSION, .resource = RESOURCE},
         own->field_selector,
-        LANE_WATCH,
+        .lane = LANE_WATCH,
         watch_timeout_s,
         {on_begin_list, on_end_list, on_put, on_remove, own},
         .optional = true,

@@ -131,6 +131,13 @@ int64_t read_int_between(struct decoder *decoder, const struct value *parent, co
     return least;
 }
 
+int64_t read_count_or(struct decoder *decoder, const struct value *parent, const char *key,
+                      int64_t fallback)
+{
+    int64_t count = read_int_between(decoder, parent, key, 0, INT32_MAX);
+    return value_get(parent, key) ? count : fallback;
+}
+
 bool read_bool(struct decoder *decoder, const struct value *parent, const char *key)
 {
     const struct value *value = field(decoder, parent, key);

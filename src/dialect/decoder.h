@@ -37,6 +37,8 @@ int64_t read_int(struct decoder *decoder, const struct value *parent, const char
 int64_t read_int_between(struct decoder *decoder, const struct value *parent, const char *key,
                          int64_t least,
                          int64_t most); /* An absent field is 0, if that is allowed. */
+int64_t read_count_or(struct decoder *decoder, const struct value *parent, const char *key,
+                      int64_t fallback); /* Of 32 bits, and not negative. */
 bool read_bool(struct decoder *decoder, const struct value *parent, const char *key);
 int64_t read_time(struct decoder *decoder, const struct value *parent, const char *key,
                   int64_t fallback); /* In Unix milliseconds. */
@@ -69,6 +71,9 @@ const char *decoder_complaint(struct decoder *decoder, const struct value *value
 
 /* Records a malformed field, unless an earlier one was. */
 void decoder_fault(struct decoder *decoder, const char *complaint);
+
+#define DECODER_REFUSE(decoder, value, ...)                                                        \
+    decoder_fault(decoder, decoder_complaint(decoder, value, __VA_ARGS__))
 
 /* Allocates an object of `size` bytes and reads its identity from `metadata`. */
 void *decoder_begin(struct decoder *decoder, enum kind kind, size_t size,

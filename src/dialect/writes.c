@@ -20,11 +20,18 @@ static json_t *at_version(const struct object *object)
     return json_pack("{s:o}", "resourceVersion", json_printable(object->version));
 }
 
-static json_t *reference_to(const struct object *object)
+struct reference reference_to(const struct object *object)
 {
-    return json_pack("{s:s, s:s, s:o, s:o, s:o}", "apiVersion", kinds[object->kind].api_version,
-                     "kind", kinds[object->kind].name, "namespace", json_printable(object->ns),
-                     "name", json_printable(object->name), "uid", json_printable(object->uid));
+    const struct kind_info *kind = &kinds[object->kind];
+    return (struct reference){kind->api_version, kind->name,  object->ns,
+                              object->name,      object->uid, object->version};
+}
+
+static json_t *json_reference(struct reference reference)
+{
+    return json_pack("{s:s, s:s, s:o, s:o, s:o}", "apiVersion", reference.api_version, "kind",
+                     reference.kind, "namespace", json_printable(reference.ns), "name",
+                     json_printable(reference.name), "uid", json_printable(reference.uid));
 }
 
 char *write_binding(const struct pod *pod, int64_t unix_ns)
@@ -86,7 +93,7 @@ char *write_claim_ref(const struct volume *volume, const struct claim *claim)
     json_t *metadata =
         with_annotation(at_version(&volume->object), BOUND_BY_CONTROLLER_ANNOTATION, "yes");
     return json_to_text_new(json_pack("{s:o, s:{s:o}}", "metadata", metadata, "spec", "claimRef",
-                                      reference_to(&claim->object)));
+                                      json_reference(reference_to(&claim->object))));
 }
 
 char *write_selected_node(const struct claim *claim, const char *node_name)
@@ -113,16 +120,12 @@ char *write_label(const char *uid, const char *key, const char *value)
     return write_metadata(uid, "labels", key, value);
 }
 
-const char *event_namespace(const struct object *about)
+static json_t *event_name(const struct event *event)
 {
-    return text_or(about->ns, "default");
-}
-
-static json_t *event_name(const struct event *event, const char *occasion)
-{
-    const char *name = event->about->name;
-    uint64_t hash = text_hash(0, event->about->uid);
-    hash = text_hash(text_hash(text_hash(hash, event->reason), event->message), occasion);
+    const char *name = event->about.name;
+    uint64_t hash = text_hash(0, event->about.uid);
+    hash =
+        text_hash(text_hash(text_hash(hash, event->reason), event->message), event->about.version);
     size_t stem = strnlen(name, EVENT_NAME_STEM_MAX);
     while (stem > 0 && strchr(".-", name[stem - 1]))
         stem--;
@@ -132,13 +135,12 @@ static json_t *event_name(const struct event *event, const char *occasion)
     return string;
 }
 
-char *write_event(const struct event *event, const char *occasion, int64_t unix_ms)
+char *write_event(const struct event *event, int64_t unix_ms)
 {
-    const struct object *about = event->about;
     struct timestamp now = timestamp_seconds(unix_ms);
     json_t *body =
         json_pack("{s:s, s:s, s:{s:o}, s:o}", "apiVersion", "v1", "kind", "Event", "metadata",
-                  "name", event_name(event, occasion), "involvedObject", reference_to(about));
+                  "name", event_name(event), "involvedObject", json_reference(event->about));
     json_object_update_new(body, json_pack("{s:s, s:s, s:o, s:{s:o}}", "type",
                                            event->warning ? "Warning" : "Normal", "reason",
                                            event->reason, "message", json_printable(event->message),

@@ -7,8 +7,14 @@
 #define FENCE_ANNOTATION "allot.dev/fence"
 #define RETRY_ANNOTATION "allot.dev/retry"
 
+struct reference {
+    const char *api_version, *kind, *ns, *name, *uid, *version;
+};
+
+struct reference reference_to(const struct object *object);
+
 struct event {
-    const struct object *about;
+    struct reference about;
     bool warning;
     const char *reason, *message;
     const char *reporter; /* The scheduler's name. */
@@ -34,8 +40,5 @@ char *write_selected_node(const struct claim *claim, const char *node_name);
 char *write_annotation(const char *uid, const char *key, const char *value);
 char *write_label(const char *uid, const char *key, const char *value);
 
-/* Named after its content, so that a second copy is refused. `occasion` tells repeats apart. */
-char *write_event(const struct event *event, const char *occasion, int64_t unix_ms);
-
-/* Where an Event about the object belongs. */
-const char *event_namespace(const struct object *about);
+/* Named after its content and its object's version, so that a second copy is refused. */
+char *write_event(const struct event *event, int64_t unix_ms);

@@ -138,7 +138,7 @@ void lease_init(struct lease *lease, struct platform *platform, const struct lea
     const struct watch_options watching = {
         target_of(lease, NULL),
         lease->field_selector,
-        LANE_LEASE,
+        .lane = LANE_LEASE,
         watch_timeout_s,
         .sink = {on_begin_list, on_end_list, on_put, on_remove, lease},
     };

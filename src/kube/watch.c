@@ -217,6 +217,7 @@ static void call(struct watch *watch, int64_t now_ms)
     splitter_free(&watch->splitter);
     int64_t silence_ms = watch->loaded ? prepare_watch(watch, &path) : prepare_page(watch, &path);
     append_parameter(&path, "fieldSelector", watch->options.field_selector);
+    append_parameter(&path, "labelSelector", watch->options.label_selector);
 
     watch->stream_failed = watch->expired = false;
     watch->called_ms = now_ms;

@@ -22,7 +22,7 @@ struct watch_sink {
 /* Its strings must outlive the watch. */
 struct watch_options {
     struct api_target target;
-    const char *field_selector; /* Or NULL. */
+    const char *field_selector, *label_selector; /* Or NULL. */
     enum lane lane;
     int64_t timeout_s; /* The server ends each watch by then, so a longer silence is a fault. */
     struct watch_sink sink;

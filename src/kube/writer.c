@@ -171,6 +171,7 @@ static void send_write(struct write *write)
     };
     write->call = writer->platform->send(writer->platform, &request);
     writer->sent++;
+    writer->written += write->body != NULL;
 }
 
 static bool may_send(const struct writer *writer, enum urgency urgency)

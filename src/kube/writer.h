@@ -52,8 +52,8 @@ struct pace {
 
 struct writer {
     struct platform *platform;
-    int64_t open_until_ms; /* Nothing is sent from then on. The owner's to set. */
-    uint64_t sent;
+    int64_t open_until_ms;  /* Nothing is sent from then on. The owner's to set. */
+    uint64_t sent, written; /* The second leaves out the reads that go this way. */
 
     struct list ready[URGENCY_COUNT], flying[URGENCY_COUNT];
     struct list held; /* Behind a write in flight for the same object. */

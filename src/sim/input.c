@@ -140,6 +140,24 @@ static void drop_existing_replicas(struct input *input)
     map_free(&existing);
 }
 
+/* A pod of a dump has a UID for its key, and an implied one has its namespace and name. */
+static void drop_existing_namesakes(struct input *input)
+{
+    for (size_t i = 0; i < input->pods.count; i++) {
+        const struct input_pod *real = &input->pods.items[i];
+        if (!real->pod || real->is_implied)
+            continue;
+        char *key = text_printf("%s/%s", real->pod->object.ns, real->pod->object.name);
+        const int64_t *place = map_get(&input->pod_places, key);
+        struct input_pod *implied = place ? &input->pods.items[*place] : NULL;
+        if (implied && implied->is_implied) {
+            object_free((struct object *)implied->pod);
+            implied->pod = NULL;
+        }
+        free(key);
+    }
+}
+
 /* The rest belong to the same ReplicaSet as those, and so to the same gang. */
 static void join_existing_replicas(struct input *input)
 {
@@ -185,6 +203,7 @@ void input_resolve(struct input *input)
             resolve_priority(input, &input->pods.items[i]);
     }
     drop_existing_replicas(input);
+    drop_existing_namesakes(input);
     join_existing_replicas(input);
     resolve_claims(input);
     doubt_unknown_nodes(input);

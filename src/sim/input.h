@@ -18,6 +18,7 @@ struct input_pod {
     const char *priority_class; /* To look up; NULL if its spec gives a number, empty if neither. */
     const char *owner;          /* "Kind/namespace/name" of its workload, or NULL. */
     bool from_template;
+    bool is_implied; /* By a Volcano Job, unless there is a pod of its name. */
 };
 
 /* Set the first field and zero the rest. */
@@ -25,7 +26,7 @@ struct input {
     const struct dialect *dialect;
     struct arena arena;
     VEC(struct object *) objects; /* Owned. All but the pods. */
-    VEC(struct object *) implied; /* Owned. Claims that a controller would make. */
+    VEC(struct object *) implied; /* Owned. Claims and groups that a controller would make. */
     VEC(struct input_pod) pods;
     struct map pod_places; /* Key to its index in `pods`. */
     struct map shapes;     /* So that a million pods do not each keep their own. */

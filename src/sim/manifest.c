@@ -7,6 +7,7 @@
 #include "dialect/storage.h"
 #include "dialect/workload.h"
 #include "model/node.h"
+#include "sim/volcano_job.h"
 
 #define KUBELET_DEFAULT_PODS 110
 #define LIST_DEPTH_MAX 4
@@ -203,11 +204,38 @@ static void read_watched(const struct source *source, enum kind kind)
     input_add_object(source->input, object);
 }
 
+/* Whatever a dump holds already takes the place of what the Job would make. */
+static void add_made_object(void *context, const struct value *root)
+{
+    struct source source = *(const struct source *)context;
+    struct input *input = source.input;
+    enum kind kind = kind_named(value_get_text(root, "apiVersion"), value_get_text(root, "kind"));
+    struct object *object = object_decode(input->dialect, kind, root);
+    source.root = root;
+    if (kind == KIND_POD) {
+        add_pod(&source, (struct input_pod){as_pod(object), .is_implied = true}, root);
+        return;
+    }
+    report_fault(&source, object->fault);
+    VEC_PUSH(&input->implied, object);
+}
+
+static void read_volcano_job(struct source *source)
+{
+    if (source->input->pods.count + JOB_PODS_MAX > INPUT_PODS_MAX)
+        input_error(source->input, "%s: its pods could make more than %d in all", source->label,
+                    INPUT_PODS_MAX);
+    else
+        report_fault(source, volcano_job_expand(source->root, source->name, add_made_object, source,
+                                                source->scratch));
+}
+
 static void read_object_of_kind(struct source *source, const char *api_version)
 {
     enum kind kind = kind_named(api_version, source->kind);
     bool is_workload = workload_kind_is_known(api_version, source->kind);
-    if (kind == KIND_COUNT && !is_workload) {
+    bool is_volcano_job = !is_workload && api_kind_named(api_version, source->kind) == API_JOB;
+    if (kind == KIND_COUNT && !is_workload && !is_volcano_job) {
         input_warn(source->input, "objects of kind %s%s%s are not simulated", source->kind,
                    api_version ? " in " : "", text_or(api_version, ""));
         return;
@@ -216,11 +244,13 @@ static void read_object_of_kind(struct source *source, const char *api_version)
         input_error(source->input, "%s: a %s lacks metadata.name", source->file, source->kind);
         return;
     }
-    bool namespaced = is_workload || kinds[kind].namespaced;
+    bool namespaced = is_workload || is_volcano_job || kinds[kind].namespaced;
     source->label = arena_printf(source->scratch, "%s: %s %s%s%s", source->file, source->kind,
                                  namespaced ? source->ns : "", namespaced ? "/" : "", source->name);
     if (is_workload)
         read_workload(source, api_version);
+    else if (is_volcano_job)
+        read_volcano_job(source);
     else if (kind == KIND_POD)
         read_pod(source);
     else

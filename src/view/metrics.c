@@ -106,3 +106,13 @@ void metrics_histogram(struct metrics *metrics, const char *name, const char *he
     metrics->family = NULL;
     arena_free(&arena);
 }
+
+void metrics_of_role(struct metrics *metrics, bool leads, uint64_t writes)
+{
+    metrics_gauge(metrics, "allot_build_info", "Always 1.");
+    metrics_sample(metrics, LABELS("version", ALLOT_VERSION), 1);
+    metrics_gauge(metrics, "allot_leader", "1 while this replica may write.");
+    metrics_sample(metrics, NO_LABELS, leads);
+    metrics_counter(metrics, "allot_api_writes_total", "Writes sent, those to the Lease aside.");
+    metrics_sample(metrics, NO_LABELS, (int64_t)writes);
+}

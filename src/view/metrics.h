@@ -1,6 +1,7 @@
 /* Prometheus' text format. Begin a family, then add its samples. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buf.h"
@@ -35,3 +36,6 @@ void metrics_sample_real(struct metrics *metrics, const char *const *labels, dou
 /* A whole family, with one label or none. */
 void metrics_histogram(struct metrics *metrics, const char *name, const char *help,
                        const char *const *labels, const struct histogram *histogram);
+
+/* The series that every role has. */
+void metrics_of_role(struct metrics *metrics, bool leads, uint64_t writes);

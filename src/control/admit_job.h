@@ -1,0 +1,6 @@
+/* The admission of a Job, and of changes to one. */
+#pragma once
+
+#include "control/admission.h"
+
+void review_job(struct review *review);

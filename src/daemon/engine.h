@@ -1,0 +1,42 @@
+/*
+ * Runs reconcilers: each for an object that has changed, or whose looked-up objects have, or whose
+ * time has come. It knows nothing of what they do.
+ */
+#pragma once
+
+#include "base/heap.h"
+#include "daemon/errand.h"
+
+/* Its pointers must outlive the engine. */
+struct engine_options {
+    struct mirror *mirror;
+    struct writer *writer;
+    const struct control_settings *settings;
+    reconciler *const *reconcilers; /* By kind; NULL for one that is only read. */
+    const char *reporter;           /* Of Events. */
+};
+
+/* Must not move once it is initialised. */
+struct engine {
+    struct engine_options options;
+    struct map duties;       /* One for each object that has a reconciler. */
+    struct groups interests; /* By topic. */
+    struct list ready, busy;
+    struct heap sleeping;
+
+    struct ssh_key
+        *spare_key; /* Or NULL. The owner makes one while some duty waits, and frees it. */
+    bool key_is_spent;
+    struct list wanting_keys;
+
+    uint64_t rounds, refusals;
+};
+
+void engine_init(struct engine *engine, const struct engine_options *options);
+void engine_free(struct engine *engine); /* The writer must have abandoned its writes first. */
+
+/* Call only while leading, with the mirror loaded. */
+int64_t engine_tick(struct engine *engine);
+
+/* Drops what is under way, and looks at everything again. The same holds of the writer. */
+void engine_abandon(struct engine *engine);
