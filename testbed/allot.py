@@ -1,4 +1,4 @@
-"""Runs `allot scheduler`."""
+"""Runs one of allot's roles, such as `allot scheduler`."""
 
 import contextlib
 import os
@@ -12,6 +12,8 @@ from testbed import LOOPBACK, REPOSITORY, metrics
 from testbed.network import HOST, Command, Network
 from testbed.processes import Process, reserve_port
 
+SCHEDULER = "scheduler"
+CONTROLLER = "controller"
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|runtime error:")
 
 
@@ -23,20 +25,22 @@ def binary() -> Path:
 
 
 class Allot(Process):
-    """A scheduler that serves its health and metrics on a loopback port."""
+    """A role that serves its health and metrics on a loopback port."""
 
     def __init__(
         self,
         log_file: Path,
         *flags: str | Path,
+        role: str = SCHEDULER,
         env: Mapping[str, str] | None = None,
         program: Command = (),
         network: Network = HOST,
     ) -> None:
-        """`program` takes the place of `allot scheduler`."""
+        """`program` takes the place of `allot <role>`."""
+        self.role = role
         self.port = reserve_port()
         self._network = network
-        program = program or (binary(), "scheduler")
+        program = program or (binary(), role)
         command = (*program, "--listen", f"{LOOPBACK}:{self.port}", *flags)
         super().__init__(network.enter(command), log_file, env)
 

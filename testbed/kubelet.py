@@ -1,5 +1,6 @@
 """Plays the kubelet of every node: bound pods start running, and deleted ones go away."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from http import HTTPStatus
 
@@ -28,7 +29,7 @@ class SimulatedKubelet(Follower):
         metadata = pod["metadata"]
         path = pod_path(metadata["name"], metadata["namespace"])
         if metadata.get("deletionGracePeriodSeconds"):
-            self._api.delete(path, preconditions={"uid": metadata["uid"]})
+            finish_deletion(self._api, metadata)
         elif pod["status"]["phase"] == "Pending":
             changes = {
                 "metadata": {"resourceVersion": metadata["resourceVersion"]},
@@ -37,22 +38,57 @@ class SimulatedKubelet(Follower):
             self._api.patch(f"{path}/status", changes, style="strategic-merge")
 
 
-def running_status(pod: Json) -> Json:
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def finish_deletion(api: Api, metadata: Json) -> None:
+    """Spares a later pod of the same name."""
+    path = pod_path(metadata["name"], metadata["namespace"])
+    try:
+        api.delete(path, preconditions={"uid": metadata["uid"]})
+    except ApiError as error:
+        if error.status not in OVERTAKEN:
+            raise
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def running_status(pod: Json, *, ready: bool = True, restarts: int = 0) -> Json:
+    now = _now()
     return {
         "phase": "Running",
         "startTime": now,
         "conditions": [
-            {"type": name, "status": "True", "lastTransitionTime": now} for name in READY_CONDITIONS
+            {"type": name, "status": str(ready or name == "Initialized"), "lastTransitionTime": now}
+            for name in READY_CONDITIONS
         ],
         "containerStatuses": [
             {
                 "name": container["name"],
                 "image": container["image"],
-                "ready": True,
+                "ready": ready,
+                "restartCount": restarts,
                 "started": True,
                 "state": {"running": {"startedAt": now}},
             }
             for container in pod["spec"]["containers"]
         ],
     }
+
+
+def ended_status(pod: Json, exit_codes: Sequence[int] = ()) -> Json:
+    """Containers exit with `exit_codes`, in the order of the spec, and any others with 0."""
+    now = _now()
+    status = running_status(pod, ready=False)
+    codes = iter(exit_codes)
+    for container in status["containerStatuses"]:
+        code = next(codes, 0)
+        ending = {"exitCode": code, "reason": "Error" if code else "Completed"}
+        container["state"] = {"terminated": ending | {"startedAt": now, "finishedAt": now}}
+        container["started"] = False
+    return status | {"phase": "Failed" if any(exit_codes) else "Succeeded"}
+
+
+def rejected_status(reason: str) -> Json:
+    """Of a pod that the kubelet did not admit, so that it never had containers."""
+    message = f"Pod was rejected: {reason}"
+    return {"phase": "Failed", "reason": reason, "message": message, "startTime": _now()}

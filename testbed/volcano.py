@@ -13,13 +13,22 @@ from testbed.waiting import wait_until
 
 SCHEDULING = "scheduling.volcano.sh/v1beta1"
 TOPOLOGY = "topology.volcano.sh/v1alpha1"
+BATCH = "batch.volcano.sh/v1alpha1"
+BUS = "bus.volcano.sh/v1alpha1"
+FLOW = "flow.volcano.sh/v1alpha1"
 COSCHEDULING = "scheduling.x-k8s.io/v1alpha1"
 
 POD_GROUPS = f"/apis/{SCHEDULING}/podgroups"
 QUEUES = f"/apis/{SCHEDULING}/queues"
 HYPERNODES = f"/apis/{TOPOLOGY}/hypernodes"
 COSCHEDULING_GROUPS = f"/apis/{COSCHEDULING}/podgroups"
-COLLECTIONS = (POD_GROUPS, QUEUES, HYPERNODES, COSCHEDULING_GROUPS)
+JOBS = f"/apis/{BATCH}/jobs"
+CRON_JOBS = f"/apis/{BATCH}/cronjobs"
+COMMANDS = f"/apis/{BUS}/commands"
+JOB_FLOWS = f"/apis/{FLOW}/jobflows"
+JOB_TEMPLATES = f"/apis/{FLOW}/jobtemplates"
+JOB_COLLECTIONS = (JOBS, CRON_JOBS, COMMANDS, JOB_FLOWS, JOB_TEMPLATES)
+COLLECTIONS = (POD_GROUPS, QUEUES, HYPERNODES, COSCHEDULING_GROUPS, *JOB_COLLECTIONS)
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 CRD_FOLDER = REPOSITORY / "deploy" / "chart" / "crds"
 
@@ -52,7 +61,7 @@ def queue_path(name: str) -> str:
     return f"{QUEUES}/{name}"
 
 
-def _given(fields: Mapping[str, object]) -> Json:
+def given(fields: Mapping[str, object]) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -60,8 +69,8 @@ def _amounts(resources: Resources | None) -> dict[str, str] | None:
     return None if resources is None else quantities(resources)
 
 
-def _manifest(version: str, kind: str, spec: Mapping[str, object], **metadata: object) -> Json:
-    return {"apiVersion": version, "kind": kind, "metadata": _given(metadata), "spec": _given(spec)}
+def custom_object(version: str, kind: str, spec: Mapping[str, object], **metadata: object) -> Json:
+    return {"apiVersion": version, "kind": kind, "metadata": given(metadata), "spec": given(spec)}
 
 
 # Gangs
@@ -78,7 +87,7 @@ def pod_group(
 ) -> Json:
     """Other keywords go in its spec, as `queue` and `minTaskMember` do."""
     spec = {"minMember": min_member, "minResources": _amounts(min_resources), **spec}
-    return _manifest(
+    return custom_object(
         SCHEDULING, "PodGroup", spec, name=name, namespace=namespace, annotations=annotations
     )
 
@@ -91,7 +100,7 @@ def member(
     annotations: Strings | None = None,
     **pod_options: Any,
 ) -> Json:
-    joining = _given({GROUP_NAME: group, TASK_ROLE: role})
+    joining = given({GROUP_NAME: group, TASK_ROLE: role})
     return pod(name, *limits, annotations=joining | dict(annotations or {}), **pod_options)
 
 
@@ -123,7 +132,7 @@ def coscheduling_group(
 ) -> Json:
     """scheduler-plugins' PodGroup, which pods join by `COSCHEDULING_LABEL`."""
     spec = {"minMember": min_member, "minResources": _amounts(min_resources), **spec}
-    return _manifest(COSCHEDULING, "PodGroup", spec, name=name, namespace=namespace)
+    return custom_object(COSCHEDULING, "PodGroup", spec, name=name, namespace=namespace)
 
 
 def workload(
@@ -194,7 +203,9 @@ def queue(
         "guarantee": None if guarantee is None else {"resource": quantities(guarantee)},
         "capability": _amounts(capability),
     }
-    manifest = _manifest(SCHEDULING, "Queue", amounts | spec, name=name, annotations=annotations)
+    manifest = custom_object(
+        SCHEDULING, "Queue", amounts | spec, name=name, annotations=annotations
+    )
     return manifest | ({"status": {"state": state}} if state else {})
 
 
@@ -217,7 +228,7 @@ def hypernode(
     selectors += [("HyperNode", {"exactMatch": {"name": child}}) for child in children]
     members = [{"type": kind, "selector": selector} for kind, selector in selectors]
     spec = {"tier": tier, "members": members or None, **spec}
-    return _manifest(TOPOLOGY, "HyperNode", spec, name=name)
+    return custom_object(TOPOLOGY, "HyperNode", spec, name=name)
 
 
 # Cards
@@ -250,7 +261,7 @@ def vgpu(
     cores: int | None = None,
 ) -> Resources:
     """A container's request for `count` cards, whole unless a share is given."""
-    return _given(
+    return given(
         {VGPU_NUMBER: count, VGPU_MEMORY: memory, VGPU_MEMORY_PERCENT: percent, VGPU_CORES: cores}
     )
 
@@ -287,7 +298,7 @@ def coscheduling_crd() -> Json:
     anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     schema = {"type": "object", "properties": {"spec": anything, "status": anything}}
     served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
-    return _manifest(
+    return custom_object(
         "apiextensions.k8s.io/v1",
         "CustomResourceDefinition",
         {
@@ -341,7 +352,7 @@ def _definition(collection: str) -> bytes:
     return (CRD_FOLDER / f"{singular}.yaml").read_bytes()
 
 
-def _find(api: Api, path: str) -> Json | None:
+def find(api: Api, path: str) -> Json | None:
     try:
         return api.get(path)
     except ApiError as error:
@@ -351,10 +362,10 @@ def _find(api: Api, path: str) -> Json | None:
 
 
 def _answers(api: Api, path: str) -> bool:
-    return _find(api, path) is not None
+    return find(api, path) is not None
 
 
 def _is_discovered(api: Api, collection: str) -> bool:
     version, _, plural = collection.rpartition("/")
-    resources = (_find(api, version) or {}).get("resources", [])
+    resources = (find(api, version) or {}).get("resources", [])
     return any(resource["name"] == plural for resource in resources)

@@ -94,4 +94,6 @@ def test_a_pod_waits_for_one_that_is_leaving_and_evicts_no_other():
     pods = simulate(node, leaving, tenant("low", "n", 1, 9000, 0), pod("p", gpu(), priority=2))
     assert pods["low"]["state"] == "running"
     assert (pods["p"]["node"], pods["p"]["cards"]) == (None, [])
-    assert pods["p"]["reason"] == "room is held on node n until the pods that give way to it have left"
+    assert (
+        pods["p"]["reason"] == "room is held on node n until the pods that give way to it have left"
+    )

@@ -5,6 +5,7 @@ from testbed.manifests import node
 
 from .batch import batch_scenario
 from .devices import vendor_scenario
+from .jobs import job_scenario
 from .scenario import scenario
 
 
@@ -36,6 +37,12 @@ def batch_plane():
 @pytest.fixture
 def batch_cluster(batch_plane, tmp_path):
     with batch_scenario(batch_plane, tmp_path) as empty:
+        yield empty
+
+
+@pytest.fixture
+def job_cluster(batch_plane, tmp_path):
+    with job_scenario(batch_plane, tmp_path) as empty:
         yield empty
 
 

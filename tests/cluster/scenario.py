@@ -5,7 +5,7 @@ import itertools
 from http import HTTPStatus
 
 from testbed import audit, hami, kubeconfig, waiting
-from testbed.allot import Allot
+from testbed.allot import SCHEDULER, Allot
 from testbed.api import ALL_PODS, NODES, ApiError, collection_path, object_path, pod_path
 from testbed.manifests import GPU, pod
 from testbed.network import HOST
@@ -67,10 +67,10 @@ def remove_all(api, path):
     listing = api.get(path)
     kind = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
     for item in listing["items"]:
-        _remove(api, kind | item)
+        remove(api, kind | item)
 
 
-def _remove(api, manifest):
+def remove(api, manifest):
     """Finalizers go after the deletion, or a controller would put them back."""
     try:
         api.delete(object_path(manifest))
@@ -162,10 +162,12 @@ class Scenario:
         self._running.append(allot)
         return allot
 
-    def start(self, *flags, env=None, program=(), network=HOST, **kubeconfig_options):
+    def start(
+        self, *flags, role=SCHEDULER, env=None, program=(), network=HOST, **kubeconfig_options
+    ):
         config = self.kubeconfig(**kubeconfig_options)
         allot = self.launch(
-            "--kubeconfig", config, *flags, env=env, program=program, network=network
+            "--kubeconfig", config, *flags, role=role, env=env, program=program, network=network
         )
         allot.wait_until_ready()
         return allot
@@ -292,7 +294,7 @@ class Scenario:
     # Waiting
 
     def until(self, probe, what, **options):
-        """Wait, but fail at once if a scheduler exits."""
+        """Wait, but fail at once if allot exits."""
 
         def probe_while_alive():
             for allot in self._running:
@@ -391,7 +393,7 @@ class Scenario:
         for proxy in self._proxies:
             proxy.heal()
         for allot in list(self._running):
-            if allot.is_ready():
+            if allot.role == SCHEDULER and allot.is_ready():
                 self.check_books(allot)
             self.stop(allot)
         assert self.overbooking_binds() == []
