@@ -21,7 +21,7 @@ SELECTOR = {
     "matchLabels": {"role": "worker"},
     "matchExpressions": [{"key": "rack", "operator": "In", "values": ["a", "b"]}],
 }
-TOPOLOGY = {"mode": "soft", "highestTierAllowed": 2, "highestTierName": "spine"}
+TOPOLOGY = {"mode": "soft", "highestTierAllowed": 2}
 NODE_GROUPS = {
     "requiredDuringSchedulingIgnoredDuringExecution": ["h100", "a100"],
     "preferredDuringSchedulingIgnoredDuringExecution": ["h100"],
@@ -48,7 +48,7 @@ FULL_GROUP = pod_group(
             "matchLabelKeys": ["replica"],
             "subGroupSize": 2,
             "minSubGroups": 2,
-            "networkTopology": TOPOLOGY,
+            "networkTopology": {"mode": "hard", "highestTierName": "spine"},
         }
     ],
 ) | {
@@ -117,11 +117,14 @@ BAD_VALUES = [
     ("PodGroup", "spec.networkTopology.highestTierAllowed", -1),
     ("PodGroup", "spec.subGroupPolicy.0.subGroupSize", 0),
     ("PodGroup", "spec.subGroupPolicy.0.networkTopology.mode", "firm"),
+    ("PodGroup", "spec.networkTopology", TOPOLOGY | {"highestTierName": "spine"}),
+    ("PodGroup", "spec.subGroupPolicy.0.networkTopology", TOPOLOGY | {"highestTierName": "spine"}),
     ("PodGroup", "status.phase", "Done"),
     ("Queue", "spec.weight", 0),
     ("Queue", "spec.weight", 65536),
     ("Queue", "spec.priority", -1),
     ("Queue", "spec.parent", "a/b"),
+    ("Queue", "spec.parent", "full"),
     ("Queue", "spec.dequeueStrategy", "lifo"),
     ("Queue", "spec.capability.cpu", "many"),
     ("Queue", "spec.guarantee.resource.cpu", ""),
@@ -129,6 +132,7 @@ BAD_VALUES = [
     ("HyperNode", "spec.tier", None),
     ("HyperNode", "spec.tier", -1),
     ("HyperNode", "spec.members", []),
+    ("HyperNode", "spec.members", None),
     ("HyperNode", "spec.members.0.type", "Rack"),
     ("HyperNode", SELECTOR_FIELD, {}),
     ("HyperNode", SELECTOR_FIELD, {"exactMatch": {"name": "n"}, "labelMatch": {}}),

@@ -1,9 +1,12 @@
 """The definitions of Jobs and their kin, and the scenario for them. allot does not run here."""
 
+from http import HTTPStatus
+
 import pytest
 
 from testbed import volcano
-from testbed.api import ALL_PODS, object_path
+from testbed.api import ALL_PODS, ApiError, collection_path, object_path
+from testbed.control_plane import control_plane
 from testbed.jobs import (
     JOB_NAME,
     command,
@@ -17,6 +20,7 @@ from testbed.jobs import (
     task,
 )
 from testbed.manifests import gpu, node, pod
+from testbed.programs import OLDEST_MINOR
 
 from .jobs import PLUGIN_COLLECTIONS, job_scenario
 
@@ -146,6 +150,113 @@ GO_ZERO_STATUSES = {
     "JobTemplate": {},
 }
 
+EVENTS = (
+    "PodFailed",
+    "PodEvicted",
+    "PodPending",
+    "TaskCompleted",
+    "TaskFailed",
+    "Unknown",
+    "JobUpdated",
+)
+ACTIONS = (
+    "AbortJob",
+    "CompleteJob",
+    "TerminateJob",
+    "ResumeJob",
+    "RestartJob",
+    "RestartTask",
+    "RestartPartition",
+    "RestartPod",
+)
+BOTH_TIERS = TOPOLOGY | {"highestTierName": "spine"}
+HALVES = {"totalPartitions": 2, "partitionSize": 2}
+VOLUME = {"mountPath": "/in", "volumeClaimName": "data"}
+
+
+def abort(*events, **options):
+    return policy("AbortJob", *events, **options)
+
+
+def by_exit_code(count):
+    return [abort(exit_code=code + 1) for code in range(count)]
+
+
+def at_both_levels(policies):
+    """Each field that holds policies, and a Job with these in it."""
+    yield "spec.policies", job("j", policies=policies)
+    yield "spec.tasks[0].policies", job("j", task(policies=policies))
+
+
+BAD_POLICIES = [
+    ([abort("Bogus")], "[0].event", "invalid policy event"),
+    ([abort("PodFailed", "OutOfSync")], "[0].events[1]", "invalid policy event"),
+    ([policy("SyncJob", "PodFailed")], "[0]", "invalid policy action"),
+    ([policy(None, "PodFailed")], "[0]", "invalid policy action"),
+    ([abort()], "[0]", "either events or an exitCode"),
+    ([abort("PodFailed", exit_code=1)], "[0]", "either events or an exitCode"),
+    ([abort(exit_code=0)], "[0].exitCode", "0 is not a valid error code"),
+    ([abort("*"), abort("PodFailed")], "", "no other event"),
+    ([abort("*", "PodFailed")], "", "no other event"),
+    *(([abort(event), abort(event, event)], "", "duplicate event") for event in (*EVENTS, "*")),
+]
+REFUSED = [
+    *(
+        (manifest, field + part, message)
+        for policies, part, message in BAD_POLICIES
+        for field, manifest in at_both_levels(policies)
+    ),
+    (job("j", policies=by_exit_code(1) * 2), "spec.policies", "duplicate exitCode"),
+    (job("j" * 64), "metadata.name", "63"),
+    (job("j") | {"spec": None}, "spec", "Required"),
+    (job("j") | {"spec": {}}, "spec.tasks", "Required"),
+    (job("j") | {"spec": {"tasks": []}}, "spec.tasks", "at least 1"),
+    (job("j", task("a"), task("b"), task("a")), "spec.tasks", "duplicated task name"),
+    (job("j", task("Main")), "spec.tasks[0].name", "should match"),
+    (job("j", task(minAvailable=2)), "spec.tasks[0]", "greater than 'replicas'"),
+    (job("j", task("a", None, minAvailable=1)), "spec.tasks[0]", "greater than 'replicas'"),
+    (job("j", task("a", 3, partitionPolicy=HALVES)), "spec.tasks[0]", "totalPartitions"),
+    (
+        job("j", task("a", 4, minAvailable=3, partitionPolicy=HALVES | {"minPartitions": 1})),
+        "spec.tasks[0]",
+        "minPartitions",
+    ),
+    (job("j", networkTopology=BOTH_TIERS), "spec.networkTopology", "highestTierName"),
+    (
+        job("j", task("a", 4, partitionPolicy=HALVES | {"networkTopology": BOTH_TIERS})),
+        "spec.tasks[0].partitionPolicy.networkTopology",
+        "highestTierName",
+    ),
+    (job("j", volumes=[VOLUME, VOLUME]), "spec.volumes[1]", "Duplicate"),
+    (job("j", volumes=[{"mountPath": "/in"}]), "spec.volumes[0]", "volumeClaimName"),
+    (cron_job("c" * 53), "metadata.name", "52"),
+    (cron_job("c", ""), "spec.schedule", "at least 1"),
+    (cron_job("c", "CRON_TZ=UTC * * * * *"), "spec.schedule", "timeZone"),
+    (cron_job("c", timeZone="LOCAL"), "spec.timeZone", "not Local"),
+]
+EACH_EVENT = [abort(event) for event in EVENTS]
+TAKEN = [
+    *FULL.values(),
+    *(job("j", policies=[policy(action, "*")]) for action in ACTIONS),
+    *(
+        manifest
+        for policies in (
+            EACH_EVENT + by_exit_code(25),
+            [abort(*EVENTS) | {"event": EVENTS[0]}],
+            [abort("*"), abort(exit_code=-1) | {"events": []}],
+            [policy("Unchecked", exit_code=1)],
+        )
+        for _, manifest in at_both_levels(policies)
+    ),
+    job("j", policies=EACH_EVENT + by_exit_code(255)),
+    job("j", *(task(f"t{index}", policies=EACH_EVENT) for index in range(1000)), minAvailable=1000),
+    job("j", task(None), task(None, None, minAvailable=0), minAvailable=0),
+    job("j", task("a", 4, minAvailable=3, partitionPolicy=HALVES)),
+    job("j", networkTopology=TOPOLOGY | {"highestTierName": ""}),
+    job("j" * 63),
+    cron_job("c" * 52),
+]
+
 
 @pytest.fixture
 def cluster(job_cluster):
@@ -194,6 +305,49 @@ def test_defaults_are_filled_in(cluster):
         "minPartitions": 0,
         "networkTopology": {"mode": "hard"},
     }
+
+
+def refusal_of(api, manifest):
+    try:
+        api.post(f"{collection_path(manifest)}?dryRun=All", manifest)
+    except ApiError as error:
+        if error.status != HTTPStatus.UNPROCESSABLE_ENTITY:
+            raise
+        return str(error)
+    return ""
+
+
+def check_rules(api):
+    for manifest, field, message in REFUSED:
+        refusal = refusal_of(api, manifest)
+        assert f"{field}: " in refusal, manifest
+        assert message in refusal, manifest
+    for manifest in TAKEN:
+        assert refusal_of(api, manifest) == ""
+
+
+def test_a_bad_spec_is_refused_with_its_field_named_and_a_good_one_is_taken(cluster):
+    check_rules(cluster.api)
+
+
+def test_the_rules_hold_on_the_oldest_supported_kubernetes():
+    with control_plane(OLDEST_MINOR) as plane:
+        volcano.install_crds(plane.api)
+
+        check_rules(plane.api)
+
+
+def test_a_job_can_be_scaled_but_keeps_its_queue_and_its_tasks(cluster):
+    volume = {"mountPath": "/out", "volumeClaim": CLAIM}
+    cluster.create(job("j", task(None), volumes=[volume]))
+
+    cluster.patch_job("j", tasks=[task("default0", 3)], minAvailable=2, priorityClassName="high")
+    cluster.patch_job("j", volumes=[volume | {"volumeClaimName": "j-pvc-generated"}])
+
+    with pytest.raises(ApiError, match=r"spec\.queue.*may not change the queue"):
+        cluster.patch_job("j", queue="other")
+    with pytest.raises(ApiError, match=r"spec\.tasks.*may not add or remove tasks"):
+        cluster.patch_job("j", tasks=[task("default0", 3), task("more")])
 
 
 def test_kubectl_knows_volcanos_short_names_and_columns(cluster):

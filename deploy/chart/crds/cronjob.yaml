@@ -18,7 +18,11 @@ spec:
         openAPIV3Schema:
           description: Makes a Job at each time of a schedule.
           type: object
+          required: [spec]
           properties:
+            metadata: # Its Jobs' names are up to 11 characters longer.
+              type: object
+              properties: {name: {type: string, maxLength: 52}}
             spec:
               description: When to run, and what.
               type: object
@@ -27,9 +31,18 @@ spec:
                 schedule:
                   description: Five cron fields, or a shorthand such as @hourly.
                   type: string
+                  minLength: 1
+                  x-kubernetes-validations:
+                    - rule: "!self.contains('TZ')"
+                      message: must not contain TZ or CRON_TZ, as the zone belongs in timeZone
                 timeZone:
                   description: The IANA zone that the schedule is in. Unset means the controller's.
                   type: string
+                  minLength: 1
+                  maxLength: 253
+                  x-kubernetes-validations:
+                    - rule: self.lowerAscii() != 'local'
+                      message: must be a zone of the IANA database, and not Local
                 concurrencyPolicy:
                   description: Whether a Job that is due joins, yields to or replaces those that run.
                   type: string

@@ -24,11 +24,12 @@ spec:
             Nodes that are close on the network, such as a rack. A PodGroup's networkTopology keeps
             its pods within one.
           type: object
+          required: [spec]
           properties:
             spec:
               description: Its level in the network, and what it contains.
               type: object
-              required: [tier]
+              required: [tier, members]
               properties:
                 tier:
                   description: Its level. The lower it is, the closer its nodes are.

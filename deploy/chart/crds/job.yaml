@@ -1,5 +1,8 @@
 # A gang of pods that runs to its end, in Volcano's API.
 # A cluster that has Volcano's own definition can keep that one.
+#
+# The rules here are those that fit CEL's cost budget, which counts a task's rules once for each
+# task that there could be. The controller and its webhook check these and the rest.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -24,10 +27,15 @@ spec:
         openAPIV3Schema:
           description: Tasks whose pods start together, and what to do when they fail or finish.
           type: object
+          required: [spec]
           properties:
+            metadata: # The name becomes a label's value.
+              type: object
+              properties: {name: {type: string, maxLength: 63}}
             spec:
               description: The pods to run, and how.
               type: object
+              required: [tasks]
               properties:
                 schedulerName:
                   description: For pods whose template names none. Unset means the controller's.
@@ -39,6 +47,8 @@ spec:
                   default: default
                   maxLength: 253
                   pattern: &subdomain '^[a-z\d]([-a-z\d]*[a-z\d])?(\.[a-z\d]([-a-z\d]*[a-z\d])?)*$'
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: job updates may not change the queue}
                 priorityClassName:
                   description: For its PodGroup, and for pods whose template names none.
                   type: string
@@ -72,18 +82,63 @@ spec:
                   description: Flags by plugin, such as svc, ssh or pytorch.
                   type: object
                   additionalProperties: &names {type: array, items: {type: string}}
-                policies: &policies
-                  description: What to do on an event. The first match wins, a task's before the Job's.
+                policies:
+                  description: What to do on an event. The first match wins, after those of the task.
                   type: array
-                  items:
+                  maxItems: 512
+                  x-kubernetes-validations:
+                    # In two halves, as the budget is for each rule.
+                    - &pod-events-once
+                      rule: >-
+                        size(self) < 2 || ['PodFailed', 'PodEvicted', 'PodPending', '*'].all(e,
+                          size(self.filter(p, has(p.event) && p.event == e || has(p.events) && e in p.events)) < 2)
+                      message: duplicate event in two policies
+                    - &other-events-once
+                      rule: >-
+                        size(self) < 2 || ['TaskCompleted', 'TaskFailed', 'Unknown', 'JobUpdated'].all(e,
+                          size(self.filter(p, has(p.event) && p.event == e || has(p.events) && e in p.events)) < 2)
+                      message: duplicate event in two policies
+                    - &any-event-alone
+                      rule: >-
+                        !self.exists(p, has(p.event) && p.event == '*' || has(p.events) && '*' in p.events) ||
+                        self.all(p, (!has(p.event) || p.event == '*') &&
+                                    (!has(p.events) || p.events.all(e, e == '*')))
+                      message: with the event * there may be no other event
+                    - rule: >-
+                        size(self) > 32 || self.all(p, !has(p.exitCode) ||
+                          self.exists_one(q, has(q.exitCode) && q.exitCode == p.exitCode))
+                      message: duplicate exitCode in two policies
+                  items: &policy
                     type: object
+                    x-kubernetes-validations:
+                      - rule: has(self.exitCode) != (has(self.event) || has(self.events) && size(self.events) > 0)
+                        message: needs either events or an exitCode, and not both
+                      - rule: >-
+                          has(self.exitCode) || has(self.action) && self.action in
+                          ['AbortJob', 'CompleteJob', 'TerminateJob', 'ResumeJob', 'RestartJob',
+                           'RestartTask', 'RestartPartition', 'RestartPod']
+                        message: >-
+                          invalid policy action: it must be AbortJob, CompleteJob, TerminateJob,
+                          ResumeJob, RestartJob, RestartTask, RestartPartition or RestartPod
                     properties:
-                      event: {description: An event to act on., type: string}
-                      events: {description: More events., type: array, items: {type: string}}
+                      event: &event
+                        description: An event to act on.
+                        type: string
+                        maxLength: 20
+                        x-kubernetes-validations:
+                          - rule: >-
+                              self in ['*', 'PodFailed', 'PodEvicted', 'PodPending', 'TaskCompleted',
+                                       'TaskFailed', 'Unknown', 'JobUpdated']
+                            message: >-
+                              invalid policy event: it must be *, PodFailed, PodEvicted, PodPending,
+                              TaskCompleted, TaskFailed, Unknown or JobUpdated
+                      events: {description: More events., type: array, maxItems: 8, items: *event}
                       exitCode:
                         description: In place of events, the code that a failed pod exits with.
                         type: integer
                         format: int32
+                        x-kubernetes-validations:
+                          - {rule: self != 0, message: 0 is not a valid error code}
                       action: {description: What to do., type: string}
                       timeout:
                         description: Act only if the cause is still there after this long, such as 90s.
@@ -91,9 +146,14 @@ spec:
                 volumes:
                   description: Claims that are mounted in every pod's containers.
                   type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [mountPath]
                   items:
                     type: object
                     required: [mountPath]
+                    x-kubernetes-validations:
+                      - rule: has(self.volumeClaim) || has(self.volumeClaimName) && self.volumeClaimName != ''
+                        message: needs either volumeClaim or volumeClaimName
                     properties:
                       mountPath: {type: string, minLength: 1, pattern: '^[^:]+$'}
                       volumeClaimName:
@@ -107,6 +167,11 @@ spec:
                 networkTopology: &topology
                   description: Keeps the pods within one HyperNode.
                   type: object
+                  x-kubernetes-validations:
+                    - rule: >-
+                        !has(self.highestTierAllowed) || !has(self.highestTierName) ||
+                        self.highestTierName == ''
+                      message: must not specify 'highestTierAllowed' and 'highestTierName' together
                   properties:
                     mode:
                       description: With hard they wait for such room. With soft they prefer it.
@@ -125,8 +190,32 @@ spec:
                   description: Its roles. Each has pods named <job>-<task>-<index>.
                   type: array
                   minItems: 1
+                  maxItems: 1000
+                  x-kubernetes-validations:
+                    - rule: size(self) == size(oldSelf)
+                      message: job updates may not add or remove tasks
+                    # Comparing all pairs is over the budget, so the first eight stand for all.
+                    - rule: >-
+                        size(self) < 2 || [0, 1, 2, 3, 4, 5, 6, 7].all(i,
+                          i >= size(self) || !has(self[i].name) ||
+                          self.exists_one(t, has(t.name) && t.name == self[i].name))
+                      message: duplicated task name
                   items:
                     type: object
+                    x-kubernetes-validations:
+                      - rule: >-
+                          !has(self.minAvailable) ||
+                          self.minAvailable <= (has(self.replicas) ? self.replicas : 0)
+                        message: "'minAvailable' is greater than 'replicas'"
+                      - rule: >-
+                          !has(self.partitionPolicy) || has(self.replicas) && self.replicas ==
+                          self.partitionPolicy.totalPartitions * self.partitionPolicy.partitionSize
+                        message: "'replicas' must equal totalPartitions * partitionSize"
+                      - rule: >-
+                          !has(self.partitionPolicy) || !has(self.minAvailable) ||
+                          self.partitionPolicy.minPartitions == 0 || self.minAvailable ==
+                          self.partitionPolicy.minPartitions * self.partitionPolicy.partitionSize
+                        message: "'minAvailable' must equal minPartitions * partitionSize"
                     properties:
                       name:
                         description: Unset means default<position>.
@@ -152,7 +241,12 @@ spec:
                         description: The metadata and spec of its pods.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
-                      policies: *policies
+                      policies:
+                        description: What to do on an event of its own pods. The first match wins.
+                        type: array
+                        maxItems: 32
+                        x-kubernetes-validations: [*pod-events-once, *other-events-once, *any-event-alone]
+                        items: *policy
                       dependsOn:
                         description: Its pods are made once other tasks are ready or done.
                         type: object

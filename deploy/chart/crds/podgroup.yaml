@@ -61,6 +61,11 @@ spec:
                 networkTopology: &topology
                   description: Keeps the pods within one HyperNode.
                   type: object
+                  x-kubernetes-validations:
+                    - rule: >-
+                        !has(self.highestTierAllowed) || !has(self.highestTierName) ||
+                        self.highestTierName == ''
+                      message: must not specify 'highestTierAllowed' and 'highestTierName' together
                   properties:
                     mode:
                       description: With hard they wait for such room. With soft they prefer it.

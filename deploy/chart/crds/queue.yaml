@@ -24,6 +24,11 @@ spec:
         openAPIV3Schema:
           description: A share of the cluster, which PodGroups draw on. Queues form a tree.
           type: object
+          x-kubernetes-validations:
+            - rule: >-
+                !has(self.spec) || !has(self.spec.parent) || self.spec.parent == 'root' ||
+                self.spec.parent != self.metadata.name
+              message: spec.parent must not be the queue itself
           properties:
             spec:
               description: The size of the share, and how it is used.
