@@ -1,12 +1,12 @@
 # Sends new pods to `allot scheduler --webhook-listen :8443`, whose pods run in allot-system with the
-# label app.kubernetes.io/name=allot. It fills in the caBundle by itself.
+# labels that the Service selects. It fills in the caBundle by itself.
 apiVersion: v1
 kind: Service
 metadata:
   name: allot-webhook
   namespace: allot-system
 spec:
-  selector: {app.kubernetes.io/name: allot}
+  selector: {app.kubernetes.io/name: allot, app.kubernetes.io/component: scheduler}
   ports:
     - {name: https, port: 443, targetPort: 8443}
 ---

@@ -15,6 +15,8 @@ from testbed.processes import reserve_port
 DEPLOY = REPOSITORY / "deploy"
 NAMESPACE = "allot-system"
 SERVICE_ACCOUNT = "allot-scheduler"
+CONTROLLER_ACCOUNT = "allot-controller"
+ROLE_FILES = {SERVICE_ACCOUNT: "rbac.yaml", CONTROLLER_ACCOUNT: "controller-rbac.yaml"}
 DEFAULT_SCHEDULER = "default-scheduler"
 PRIORITY = "nvidia.com/priority"
 CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----\n.*?-----END CERTIFICATE-----\n", re.DOTALL)
@@ -25,10 +27,10 @@ def workload(*limits, name="p", **options):
     return pod(name, *limits, **{"schedulerName": None} | options)
 
 
-def shipped_account(cluster):
+def shipped_account(cluster, account=SERVICE_ACCOUNT):
     """Install the shipped roles, and return the options that start allot with just those."""
-    cluster.plane.kubectl("apply", "--filename", DEPLOY / "rbac.yaml")
-    token = cluster.plane.kubectl("create", "token", SERVICE_ACCOUNT, "--namespace", NAMESPACE)
+    cluster.plane.kubectl("apply", "--filename", DEPLOY / ROLE_FILES[account])
+    token = cluster.plane.kubectl("create", "token", account, "--namespace", NAMESPACE)
     return {"user": {"token": token.strip()}, "namespace": NAMESPACE}
 
 
