@@ -16,7 +16,7 @@ MAKEFLAGS += --no-print-directory
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DALLOT_SANITIZE=$(SANITIZE) \
 	-DALLOT_WERROR=$(WERROR) -DCMAKE_RULE_MESSAGES=OFF $(1) >/dev/null
 
-.PHONY: all demo test cluster bench lint format clean
+.PHONY: all demo test test-node cluster bench lint format clean
 
 all:
 	@scripts/install-packages build
@@ -26,11 +26,16 @@ all:
 demo: all
 	$(BUILD)/allot simulate examples/cluster
 
+# Only root can run a real kubelet, so nobody else is given a container runtime.
 test:
-	@scripts/install-packages test
+	@scripts/install-packages $(if $(filter 0,$(shell id -u)),node,test)
 	@$(call configure,-DALLOT_TESTS=ON)
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	$(PYTHON) -m pytest -n 3 $(PYTEST_FLAGS)
+
+test-node: all
+	@scripts/install-packages node
+	$(PYTHON) -m pytest tests/node $(PYTEST_FLAGS)
 
 cluster: all
 	@scripts/install-packages test

@@ -135,6 +135,7 @@ class ControlPlane:
             "--service-account-issuer=https://kubernetes.default.svc",
             "--authorization-mode=RBAC",
             "--allow-privileged",
+            "--kubelet-preferred-address-types=InternalIP",  # No node's name resolves.
             # Both wait for controllers that do not run here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         )

@@ -53,6 +53,13 @@ def kubernetes(minor: str = DEFAULT_MINOR) -> dict[str, Path]:
     return locate(Toolset(tier, f"kubernetes-{minor}", tuple(packages), versions))
 
 
+@functools.cache
+def kubelet(minor: str = DEFAULT_MINOR) -> Path:
+    tier = f"the node tier (Kubernetes {minor})"
+    toolset = Toolset(tier, f"kubelet-{minor}", (f"kubernetes-node={minor}",), {"kubelet": minor})
+    return locate(toolset)["kubelet"]
+
+
 def locate(toolset: Toolset) -> dict[str, Path]:
     return _in_cache(toolset) or _search(toolset, os.environ.get("PATH", "")) or install(toolset)
 
