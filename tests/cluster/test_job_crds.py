@@ -215,12 +215,6 @@ REFUSED = [
     (job("j", task("Main")), "spec.tasks[0].name", "should match"),
     (job("j", task(minAvailable=2)), "spec.tasks[0]", "greater than 'replicas'"),
     (job("j", task("a", None, minAvailable=1)), "spec.tasks[0]", "greater than 'replicas'"),
-    (job("j", task("a", 3, partitionPolicy=HALVES)), "spec.tasks[0]", "totalPartitions"),
-    (
-        job("j", task("a", 4, minAvailable=3, partitionPolicy=HALVES | {"minPartitions": 1})),
-        "spec.tasks[0]",
-        "minPartitions",
-    ),
     (job("j", networkTopology=BOTH_TIERS), "spec.networkTopology", "highestTierName"),
     (
         job("j", task("a", 4, partitionPolicy=HALVES | {"networkTopology": BOTH_TIERS})),

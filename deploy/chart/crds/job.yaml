@@ -2,7 +2,8 @@
 # A cluster that has Volcano's own definition can keep that one.
 #
 # The rules here are those that fit CEL's cost budget, which counts a task's rules once for each
-# task that there could be. The controller and its webhook check these and the rest.
+# task that there could be. They also run at each write of the status, so those for rare fields are
+# kept off the task itself. The controller and its webhook check these and the rest.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -207,15 +208,6 @@ spec:
                           !has(self.minAvailable) ||
                           self.minAvailable <= (has(self.replicas) ? self.replicas : 0)
                         message: "'minAvailable' is greater than 'replicas'"
-                      - rule: >-
-                          !has(self.partitionPolicy) || has(self.replicas) && self.replicas ==
-                          self.partitionPolicy.totalPartitions * self.partitionPolicy.partitionSize
-                        message: "'replicas' must equal totalPartitions * partitionSize"
-                      - rule: >-
-                          !has(self.partitionPolicy) || !has(self.minAvailable) ||
-                          self.partitionPolicy.minPartitions == 0 || self.minAvailable ==
-                          self.partitionPolicy.minPartitions * self.partitionPolicy.partitionSize
-                        message: "'minAvailable' must equal minPartitions * partitionSize"
                     properties:
                       name:
                         description: Unset means default<position>.
