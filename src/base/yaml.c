@@ -6,6 +6,7 @@
 #include "base/document.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/yaml_scalar.h"
 
 struct reader {
     yaml_parser_t parser;
@@ -13,6 +14,7 @@ struct reader {
     json_t *anchors;       /* Name to [tree, its size in bytes]. */
     int64_t bytes;         /* Roughly the size of what was read, with aliases expanded. */
     int64_t aliased_bytes; /* The aliases' part of that. */
+    bool typed;
     struct err *err;
 };
 
@@ -42,13 +44,15 @@ static bool next_event(struct reader *reader)
 
 static json_t *read_scalar(struct reader *reader)
 {
-    static const char *nulls[] = {"", "~", "null", "Null", "NULL"};
     const yaml_event_t *event = &reader->event;
     const char *text = (const char *)event->data.scalar.value;
     reader->bytes += (int64_t)event->data.scalar.length;
-    if (event->data.scalar.plain_implicit &&
-        strings_contain((struct strings){nulls, COUNT_OF(nulls)}, text))
+    bool is_plain = event->data.scalar.plain_implicit;
+    if (is_plain && yaml_scalar_is_null(text))
         return json_null();
+    json_t *resolved = is_plain && reader->typed ? yaml_scalar_resolve(text) : NULL;
+    if (resolved)
+        return resolved;
     json_t *string = json_stringn(text, event->data.scalar.length);
     return string ? string : fail(reader, "invalid UTF-8 in ", text);
 }
@@ -92,9 +96,19 @@ static bool merge(json_t *object, json_t *sources)
     return true;
 }
 
+/* JSON's keys are text, so the key `on` is not to become true. */
+static json_t *read_key(struct reader *reader, int depth)
+{
+    bool typed = reader->typed;
+    reader->typed = false;
+    json_t *key = read_node(reader, depth);
+    reader->typed = typed;
+    return key;
+}
+
 static bool read_member(struct reader *reader, json_t *object, int depth)
 {
-    json_t *key = read_node(reader, depth + 1);
+    json_t *key = read_key(reader, depth + 1);
     const char *name = json_is_null(key) ? "null" : json_string_value(key);
     bool ok = false;
     if (key && !name)
@@ -208,10 +222,10 @@ static bool read_document(struct reader *reader, yaml_sink *sink, void *context)
     return ok;
 }
 
-static bool read_yaml(const char *text, size_t length, yaml_sink *sink, void *context,
+static bool read_yaml(const char *text, size_t length, bool typed, yaml_sink *sink, void *context,
                       struct err *err)
 {
-    struct reader reader = {.anchors = json_object(), .err = err};
+    struct reader reader = {.anchors = json_object(), .typed = typed, .err = err};
     CHECK(yaml_parser_initialize(&reader.parser));
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
     bool ok = true;
@@ -226,17 +240,29 @@ static bool read_yaml(const char *text, size_t length, yaml_sink *sink, void *co
     return ok;
 }
 
-bool yaml_read(const char *text, size_t length, yaml_sink *sink, void *context, struct err *err)
+static bool read_either(const char *text, size_t length, bool typed, yaml_sink *sink, void *context,
+                        struct err *err)
 {
     /* YAML 1.1 lacks some of JSON: surrogate pairs, long keys, one value after another. */
     char first = text[strspn(text, " \t\r\n")];
     if (first != '{' && first != '[')
-        return read_yaml(text, length, sink, context, err);
+        return read_yaml(text, length, typed, sink, context, err);
     if (read_json(text, length, NULL, NULL, err))
         return read_json(text, length, sink, context, err);
 
     /* It may be YAML in flow style. If it is not that either, JSON's complaint is the better. */
     struct err as_yaml;
-    return read_yaml(text, length, NULL, NULL, &as_yaml) &&
-           read_yaml(text, length, sink, context, err);
+    return read_yaml(text, length, typed, NULL, NULL, &as_yaml) &&
+           read_yaml(text, length, typed, sink, context, err);
+}
+
+bool yaml_read(const char *text, size_t length, yaml_sink *sink, void *context, struct err *err)
+{
+    return read_either(text, length, false, sink, context, err);
+}
+
+bool yaml_read_typed(const char *text, size_t length, yaml_sink *sink, void *context,
+                     struct err *err)
+{
+    return read_either(text, length, true, sink, context, err);
 }

@@ -17,3 +17,7 @@ typedef bool yaml_sink(void *context, const struct value *root, struct err *err)
 
 /* Calls `sink` for each document that is not empty. */
 bool yaml_read(const char *text, size_t length, yaml_sink *sink, void *context, struct err *err);
+
+/* The same for documents that are passed on to the API server: yaml_scalar.h gives the types. */
+bool yaml_read_typed(const char *text, size_t length, yaml_sink *sink, void *context,
+                     struct err *err);
