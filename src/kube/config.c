@@ -50,19 +50,25 @@ static bool load(struct kube_config *config, const struct kube_config_sources *s
     const char *path = sources->kubeconfig;
     const char *list = getenv("KUBECONFIG");
     const char *service_host = getenv("KUBERNETES_SERVICE_HOST");
-    if (!path && !text_empty(list))
+    if (path)
+        return kubeconfig_load(config, (struct strings){&path, 1}, sources->context, err);
+    if (!text_empty(list))
         return load_listed_files(config, list, sources->context, err);
-    if (!path && !sources->context && !text_empty(service_host))
+
+    path = arena_printf(&config->arena, "%s/.kube/config", text_or(getenv("HOME"), ""));
+    bool has_home = access(path, F_OK) == 0;
+    /* The pod's token is for its own cluster, not for some other address. */
+    bool may_be_pod = !sources->context && !sources->server && !(has_home && sources->prefers_home);
+    if (may_be_pod && !text_empty(service_host))
         return load_in_cluster(config, service_host, sources->service_account_dir, err);
-    if (!path) {
-        path = arena_printf(&config->arena, "%s/.kube/config", text_or(getenv("HOME"), ""));
-        if (access(path, F_OK) != 0)
-            return err_set(err,
-                           "no cluster is configured: this is not a pod, and %s is missing; "
-                           "pass --kubeconfig or set KUBECONFIG",
-                           path);
-    }
-    return kubeconfig_load(config, (struct strings){&path, 1}, sources->context, err);
+    if (has_home)
+        return kubeconfig_load(config, (struct strings){&path, 1}, sources->context, err);
+    if (sources->server && !sources->context)
+        return true;
+    return err_set(err,
+                   "no cluster is configured: this is not a pod, and %s is missing; "
+                   "pass --kubeconfig or set KUBECONFIG",
+                   path);
 }
 
 bool kube_config_load(struct kube_config *config, const struct kube_config_sources *sources,
@@ -71,6 +77,8 @@ bool kube_config_load(struct kube_config *config, const struct kube_config_sourc
     *config = (struct kube_config){0};
     bool ok = load(config, sources, err);
     config->ns = text_or(config->ns, "default");
+    if (sources->server)
+        config->endpoint.url = arena_strdup(&config->arena, sources->server);
     return ok;
 }
 

@@ -30,9 +30,13 @@ struct kube_config {
     const char *ns;
 };
 
+#define SERVICE_ACCOUNT_DIR "/var/run/secrets/kubernetes.io/serviceaccount"
+
 struct kube_config_sources {
     const char *kubeconfig, *context; /* From flags, or NULL. */
     const char *service_account_dir;
+    const char *server; /* Replaces the address, and is enough by itself; or NULL. */
+    bool prefers_home;  /* Take ~/.kube/config before the pod's own settings, as kubectl does. */
 };
 
 /* Tries the flag, KUBECONFIG, the pod's own settings, then ~/.kube/config. Free it either way. */

@@ -53,6 +53,8 @@ struct http_request {
     /* Called once, unless the call is cancelled. The call's handle is dead by then. */
     void (*on_done)(void *context, const struct http_response *response);
     void *context;
+
+    const char *accept; /* NULL for plain JSON. */
 };
 
 struct http_call; /* Opaque; each carrier has its own. */

@@ -223,7 +223,7 @@ static void apply_request(struct http_call *call, const struct http_request *req
         curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 0L);
     }
     add_header(call, "", endpoint->host_header);
-    add_header(call, "Accept: ", "application/json");
+    add_header(call, "Accept: ", text_or(request->accept, "application/json"));
     add_header(call, "Expect:", ""); /* Turns off a round trip before large bodies. */
     add_header(call, "Content-Type: ", request->content_type);
     if (request->body)
