@@ -12,3 +12,14 @@ enum exit_status volcano_command(struct strings arguments, struct arena *arena);
 
 enum exit_status controller_command(struct strings arguments, struct arena *arena);
 enum exit_status volcano_controller_command(struct strings arguments, struct arena *arena);
+
+/* The client, which does what Volcano's vcctl does. */
+enum exit_status job_command(struct strings arguments, struct arena *arena);
+enum exit_status jobflow_command(struct strings arguments, struct arena *arena);
+enum exit_status jobtemplate_command(struct strings arguments, struct arena *arena);
+enum exit_status pod_command(struct strings arguments, struct arena *arena);
+enum exit_status queue_command(struct strings arguments, struct arena *arena);
+
+/* Whether `program` is vcctl or one of its short forms, such as vsub; and running as that. */
+bool vcctl_answers_to(const char *program);
+enum exit_status vcctl_command(const char *program, struct strings arguments, struct arena *arena);

@@ -148,6 +148,8 @@ static enum exit_status take_value(struct parser *parser, const struct flag *fla
                            text_excerpt(value).text);
     if (!flag->operand || !text_empty(value))
         return store(parser, flag, text_or(value, "true"));
+    if (value && flag->keeps_empty)
+        return store(parser, flag, value);
     if (value && flag->may_be_empty)
         return EXIT_DONE;
     return usage_error(command, "--%s needs a value: %s", flag->name, flag->operand);

@@ -10,7 +10,7 @@ enum exit_status {
     EXIT_USAGE = 2,
 };
 
-/* Exactly one of the targets is set. */
+/* One of the targets is set. `moot` may join another, for a flag that is not always heeded. */
 struct flag {
     const char *name;    /* Without its dashes. */
     const char *operand; /* What the help calls its value; NULL for a switch. */
@@ -18,6 +18,7 @@ struct flag {
     char letter;         /* Of its short form, or 0. */
 
     bool may_be_empty; /* An empty value is then as good as no flag. */
+    bool keeps_empty;  /* An empty value is then stored like any other. */
 
     bool *on;
     const char **text; /* For a switch, some spelling of true or false. */

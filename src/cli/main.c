@@ -11,6 +11,11 @@ static const struct {
     {"scheduler", "Bind pods to nodes and cards on a cluster.", scheduler_command},
     {"controller", "Run Volcano's Jobs, and open and close its Queues.", controller_command},
     {"simulate", "Show where pods would go, from manifests or kubectl dumps.", simulate_command},
+    {"job", "Run, list, view, suspend, resume and delete Jobs.", job_command},
+    {"queue", "Create, list, open, close and delete Queues.", queue_command},
+    {"pod", "List the pods of Jobs and Queues.", pod_command},
+    {"jobflow", "Manage JobFlows, which run Jobs in order.", jobflow_command},
+    {"jobtemplate", "Manage the JobTemplates that JobFlows name.", jobtemplate_command},
 };
 
 static void print_help(FILE *stream)
@@ -19,7 +24,7 @@ static void print_help(FILE *stream)
           "Usage: allot COMMAND [FLAG]...\n\nCommands:\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-12s%s\n", commands[i].name, commands[i].summary);
+        fprintf(stream, "  %-13s%s\n", commands[i].name, commands[i].summary);
     fputs("\nFlags:\n"
           "  -h, --help     Print this help. Each command has its own.\n"
           "      --version  Print the version.\n"
@@ -60,6 +65,8 @@ static enum exit_status run_as(const char *program, struct strings arguments, st
         return volcano_command(arguments, arena);
     if (text_equal(program, "vc-controller-manager"))
         return volcano_controller_command(arguments, arena);
+    if (vcctl_answers_to(program))
+        return vcctl_command(program, arguments, arena);
     if (arguments.count)
         return run(arguments.items[0], (struct strings){arguments.items + 1, arguments.count - 1},
                    arena);

@@ -1,28 +1,10 @@
 """Running allot, and reading what `allot simulate` answers."""
 
 import json
-import subprocess
 
-from testbed.allot import binary
+from testbed.commands import allot
 
-PATIENCE_SECONDS = 120
-
-
-def allot(*arguments, stdin=b"", status=0, env=None):
-    """Returns its standard output and standard error."""
-    result = subprocess.run(
-        [binary(), *map(str, arguments)],
-        input=stdin if isinstance(stdin, bytes) else stdin.encode(),
-        capture_output=True,
-        timeout=PATIENCE_SECONDS,
-        check=False,
-        env=env,
-    )
-    output, errors = result.stdout.decode(), result.stderr.decode()
-    assert "Sanitizer" not in errors
-    assert "runtime error" not in errors
-    assert result.returncode == status, errors
-    return output, errors
+__all__ = ["allot", "as_text", "nodes_of", "pods_by_name", "simulate"]
 
 
 def as_text(*manifests):
