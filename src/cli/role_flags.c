@@ -97,8 +97,7 @@ static struct flags listener_flags(struct role_settings *settings, struct arena 
 
 struct flags role_flags(struct role_settings *settings, struct arena *arena)
 {
-    settings->process->sources.service_account_dir =
-        "/var/run/secrets/kubernetes.io/serviceaccount";
+    settings->process->sources.service_account_dir = SERVICE_ACCOUNT_DIR;
     settings->process->watch_timeout_s = WATCH_S_DEFAULT;
     settings->process->certificate.lifetime_ms = CERTIFICATE_DEFAULT_MS;
     settings->lease->duration_ms = LEASE_DEFAULT_MS;
