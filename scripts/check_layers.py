@@ -6,9 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # From the top. docs/architecture.md says what each is for.
-LAYERS = ("cli", "sim", "daemon", "view", "kube", "net", "control", "dialect", "sched", "model", "base")
+LAYERS = (
+    "cli",
+    "sim",
+    "daemon",
+    "node",
+    "view",
+    "kube",
+    "net",
+    "control",
+    "dialect",
+    "sched",
+    "model",
+    "base",
+)
 PURE_LAYERS = ("control", "dialect", "sched", "model")
-IMPURE_HEADER = re.compile(r"base/(file|log|zone)\.h|time\.h|unistd\.h|fcntl\.h|(sys|curl|event2)/.*")
+IMPURE_HEADER = re.compile(
+    r"base/(file|log|zone)\.h|time\.h|unistd\.h|fcntl\.h|(sys|curl|event2)/.*"
+)
 INCLUDE = re.compile(r'\s*#\s*include\s*(?P<quote>["<])(?P<header>[^">]+)[">]')
 
 
