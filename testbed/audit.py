@@ -7,14 +7,13 @@ from collections.abc import Iterable, Sequence
 from testbed import Json
 from testbed.metrics import Metrics, Series, series
 from testbed.recount import (
-    GPUSHARE_UNITS,
+    MEMORY_UNITS,
     MILLICORES_PER_CPU,
     Account,
     Books,
     capacity,
     charge,
-    gpushare_charge,
-    gpushare_unit_mib,
+    memory_unit_mib,
     total,
 )
 from testbed.watch import Event
@@ -22,7 +21,7 @@ from testbed.watch import Event
 BYTES_PER_MIB = 1 << 20
 CARD_METRICS = {
     "memory_mib": ("allot_card_memory_booked_bytes", BYTES_PER_MIB),
-    GPUSHARE_UNITS: ("allot_card_memory_booked_bytes", BYTES_PER_MIB),  # Times the node's unit.
+    MEMORY_UNITS: ("allot_card_memory_booked_bytes", BYTES_PER_MIB),  # Times the node's unit.
     "cores": ("allot_card_cores_booked", 1),
     "slots": ("allot_card_slots_booked", 1),
 }
@@ -97,11 +96,11 @@ def _excesses(accounts: Iterable[Account], booked: Books, offered: Books) -> lis
 
 
 def _expected_metrics(nodes: Sequence[Json], pods: Sequence[Json]) -> Metrics:
-    units_mib = {node["metadata"]["name"]: gpushare_unit_mib(node) for node in nodes}
+    units_mib = {node["metadata"]["name"]: memory_unit_mib(node) for node in nodes}
     expected: Metrics = {}
     for account, amount in total(map(charge, pods)).items():
         key, scale = _series_of(account)
-        if account.resource == GPUSHARE_UNITS:
+        if account.resource == MEMORY_UNITS:
             scale *= units_mib.get(account.node, 1)
         expected[key] = amount * scale
     return expected | _quota_usage(pods)
@@ -112,7 +111,7 @@ def _quota_usage(pods: Sequence[Json]) -> Metrics:
     for pod in pods:
         namespace = pod["metadata"]["namespace"]
         for account, amount in charge(pod).items():
-            if account.card and not gpushare_charge(pod):
+            if account.card and not account.card.isdigit():  # Quotas are for listed cards.
                 usage[
                     series(
                         QUOTA_METRIC,

@@ -70,9 +70,14 @@ def grants_of(pod: Json) -> list[list[Grant]]:
     """A pod's grants by container, init containers first, or none if its record is unreadable."""
     containers = pod["metadata"].get("annotations", {}).get(RECORD, "").split(";")[:-1]
     try:
-        return [[_grant(text) for text in grants.split(":") if text] for grants in containers]
+        return [decode_grants(entry) for entry in containers]
     except ValueError:
         return []
+
+
+def decode_grants(entry: str) -> list[Grant]:
+    """One container's part of a record. Raises ValueError if it is unreadable."""
+    return [_grant(text) for text in entry.split(":") if text]
 
 
 def _entry(card: Card, index: int) -> Json:

@@ -7,7 +7,7 @@ from typing import Any
 
 from testbed import REPOSITORY, Json
 from testbed.api import Api, ApiError
-from testbed.hami import MODE, Card
+from testbed.hami import MODE, Card, Grant, decode_grants
 from testbed.manifests import Resources, cards, node, pod, quantities
 from testbed.waiting import wait_until
 
@@ -44,6 +44,8 @@ VGPU_NUMBER = "volcano.sh/vgpu-number"
 VGPU_MEMORY = "volcano.sh/vgpu-memory"
 VGPU_MEMORY_PERCENT = "volcano.sh/vgpu-memory-percentage"
 VGPU_CORES = "volcano.sh/vgpu-cores"
+VGPU_RECORD = "volcano.sh/vgpu-ids-new"
+OLDER_GPU_RECORD = "volcano.sh/gpu-index"
 OLDER_GPU_MEMORY = "volcano.sh/gpu-memory"
 OLDER_GPU_NUMBER = "volcano.sh/gpu-number"
 
@@ -270,6 +272,45 @@ def older_gpu_node(name: str, count: int = 1, memory_mib: int = 16000, **node_op
     """A node with Volcano's older plugin, which offers only the totals of `count` equal cards."""
     totals = {OLDER_GPU_NUMBER: count, OLDER_GPU_MEMORY: count * memory_mib}
     return node(name, totals, **node_options)
+
+
+def decode_vgpu_inventory(text: str) -> list[Card]:
+    """The cards, or none if it is unreadable."""
+    entries = [entry.split(",") for entry in text.split(":") if entry]
+    try:
+        return [
+            Card(card, int(memory), model, int(slots), healthy=health == "true")
+            for card, slots, memory, model, health, *_ in entries
+        ]
+    except ValueError:
+        return []
+
+
+def vgpu_record(*containers: Sequence[Grant]) -> dict[str, str]:
+    """The annotation of a pod that Volcano has placed. Containers without cards are left out."""
+    entries = (
+        "".join(f"{card},NVIDIA,{memory},{cores}:" for card, memory, cores in grants)
+        for grants in containers
+    )
+    return {VGPU_RECORD: ";".join(entries)}
+
+
+def vgpu_grants_of(manifest: Json) -> list[list[Grant]]:
+    """A pod's grants for each container that asks, or none if its record is unreadable."""
+    record = manifest["metadata"].get("annotations", {}).get(VGPU_RECORD, "")
+    try:
+        return [decode_grants(entry) for entry in record.split(";") if entry]
+    except ValueError:
+        return []
+
+
+def older_indexes_of(manifest: Json) -> list[int]:
+    """The cards that a pod has of the older plugin, or none if its record is unreadable."""
+    record = manifest["metadata"].get("annotations", {}).get(OLDER_GPU_RECORD, "")
+    try:
+        return [int(index) for index in record.split(",")]
+    except ValueError:
+        return []
 
 
 # Configuration

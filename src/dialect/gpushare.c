@@ -33,15 +33,20 @@ void gpushare_read_cards(struct decoder *decoder, const struct value *capacity,
     const struct value *memory =
         value_get(capacity, text_or(vendor->memory, stock->family->resource));
     int64_t total = read_quantity(decoder, memory, IN_UNITS).amount;
-    if (!total)
+    /* Where whole cards can be asked for, a plugin may offer those alone. */
+    if (!total && !vendor->memory)
         return;
-    int64_t count = read_quantity(decoder, value_get(capacity, count_resource), IN_UNITS).amount;
+    const struct value *cards = value_get(capacity, count_resource);
+    int64_t count = read_quantity(decoder, cards, IN_UNITS).amount;
+    if (!total && !count)
+        return;
     int64_t room = (int64_t)(NODE_CARDS_MAX - list->count);
     if (count < 1 || count > room) {
         stock->inventory = INVENTORY_UNREADABLE;
         stock->fault =
-            decoder_complaint(decoder, memory, "needs %s beside it, from 1 to %jd, not %jd",
-                              count_resource, (intmax_t)room, (intmax_t)count);
+            total ? decoder_complaint(decoder, memory, "needs %s beside it, from 1 to %jd, not %jd",
+                                      count_resource, (intmax_t)room, (intmax_t)count)
+                  : decoder_complaint(decoder, cards, "is not from 1 to %jd", (intmax_t)room);
         return;
     }
     stock->inventory = INVENTORY_LISTED;
@@ -53,7 +58,7 @@ void gpushare_read_cards(struct decoder *decoder, const struct value *capacity,
             stock->family->name,
             stock->family->name,
             .index = index,
-            .capacity = {.slots = size, .memory_mib = size, .cores = vendor->card_cores},
+            .capacity = {.slots = max64(1, size), .memory_mib = size, .cores = vendor->card_cores},
             .unit_mib = size < GIB_IN_MIB ? GIB_IN_MIB : 1,
             .healthy = true,
         };

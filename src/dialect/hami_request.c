@@ -57,7 +57,9 @@ static int64_t read_percent(struct reading *reading, const struct value *value)
 static void default_count(struct reading *reading, const struct container *container,
                           struct card_request *request)
 {
-    request->count = reading->vendor->default_count;
+    /* To Volcano only an amount of memory implies a card, and so only that leaves a record. */
+    bool implies_card = request->memory_mib || reading->vendor->protocol != PROTOCOL_VOLCANO_VGPU;
+    request->count = implies_card ? reading->vendor->default_count : 0;
     reading->shape->warning = decoder_complaint(
         reading->decoder, value_get(container->value, "resources"), "lacks %s; %s",
         reading->vendor->family.resource,
@@ -131,13 +133,13 @@ static struct card_request read_request(struct reading *reading, const struct co
     request.memory_mib = read_memory(reading, asked.memory);
     request.memory_percent = read_percent(reading, asked.percent);
     request.cores = min64(read_whole(reading, asked.cores), WHOLE_PERCENT);
-    if (request.memory_percent && vendor->protocol == PROTOCOL_VOLCANO_VGPU)
-        request.memory_mib = 0; /* Of the two, Volcano takes the percentage and HAMi the amount. */
     if (!asked.count && (request.memory_mib || request.memory_percent || request.cores))
         default_count(reading, container, &request);
     if (!request.count)
         return request;
 
+    if (request.memory_percent && vendor->protocol == PROTOCOL_VOLCANO_VGPU)
+        request.memory_mib = 0; /* Of the two, Volcano takes the percentage and HAMi the amount. */
     default_size(vendor, asked, &request);
     if (reading->rounds)
         round_to_template(reading, asked, &request);

@@ -46,6 +46,8 @@ void read_record(struct decoder *decoder, const struct value *annotations, struc
     pod->handed_over = text_equal(phase, "success") || text_equal(phase, PHASE_FAILED);
     pod->granted_by_us =
         text_equal(value_get_text(annotations, GRANTEE_ANNOTATION), pod->object.uid);
+    if (vendor->protocol == PROTOCOL_VOLCANO_VGPU)
+        vgpu_read_turn(decoder, annotations, pod);
     if (pod->shape->mixes_families)
         pod->record_fault = "it has cards of several vendors";
     else if (vendor->protocol == PROTOCOL_GPUSHARE)

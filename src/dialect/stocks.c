@@ -57,11 +57,27 @@ static void list_cards(struct reading *reading, const struct vendor *vendor, str
         gpu_index_mark_cards(decoder, reading->annotations, &reading->list, stock);
 }
 
+static bool lacks(const struct reading *reading, const char *resource)
+{
+    return resource && !resources_get(reading->node->allocatable, resource);
+}
+
 /* Whether the row's plugin runs on the node. One that was replaced leaves its inventory behind. */
 static bool is_in_service(const struct reading *reading, const struct vendor *vendor)
 {
     return value_get(reading->annotations, vendor->inventory) &&
-           resources_get(reading->node->allocatable, vendor->family.resource);
+           !lacks(reading, vendor->family.resource);
+}
+
+/* While its plugin restarts an inventory still stands, unless there is a sign of the owner's. */
+static bool lists_instead(const struct reading *reading, const struct vendor *other,
+                          const struct vendor *owner)
+{
+    if (is_in_service(reading, other))
+        return !is_in_service(reading, owner);
+    return value_get(reading->annotations, other->inventory) &&
+           !value_get(reading->annotations, owner->inventory) &&
+           lacks(reading, owner->family.resource);
 }
 
 /* The row in whose words the node lists the vendor's cards. */
@@ -70,11 +86,23 @@ static const struct vendor *find_lister(const struct reading *reading, const str
     const struct dialect *dialect = reading->decoder->dialect;
     for (size_t i = 0; i < dialect->vendors.count; i++) {
         const struct vendor *other = dialect->vendors.items[i];
-        if (other != vendor && other->cards == &vendor->family && is_in_service(reading, other) &&
-            !is_in_service(reading, vendor))
+        if (other != vendor && other->cards == &vendor->family &&
+            lists_instead(reading, other, vendor))
             return other;
     }
     return vendor;
+}
+
+/* Volcano's plugins offer a slice's sizes as resources too, and the kubelet checks each of them. */
+static bool is_withdrawn(const struct reading *reading, const struct vendor *vendor,
+                         const struct stock *stock)
+{
+    if (vendor->protocol == PROTOCOL_VOLCANO_INDEX)
+        return reading->list.items[stock->first].card.capacity.memory_mib &&
+               lacks(reading, vendor->memory);
+    return vendor->protocol == PROTOCOL_VOLCANO_VGPU &&
+           (lacks(reading, vendor->family.resource) || lacks(reading, vendor->memory) ||
+            lacks(reading, vendor->cores));
 }
 
 static struct stock read_stock(struct reading *reading, const struct vendor *owner)
@@ -92,6 +120,7 @@ static struct stock read_stock(struct reading *reading, const struct vendor *own
     else
         reading->list.count = stock.first;
     stock.count = reading->list.count - stock.first;
+    stock.withdrawn = stock.count && is_withdrawn(reading, vendor, &stock);
     for (size_t i = stock.first; i < reading->list.count; i++)
         stock.has_partitions |= reading->list.items[i].card.partitions.count > 0;
     return stock;

@@ -5,8 +5,10 @@
 #include "dialect/hami_request.h"
 
 #define GROUP_POLICY_ANNOTATION "volcano.sh/vgpu-podgroup-policy"
+#define TURN_ANNOTATION "volcano.sh/vgpu-time"
 #define INDEX_ANNOTATION "volcano.sh/gpu-index"
 #define UNHEALTHY_ANNOTATION "volcano.sh/gpu-unhealthy-ids"
+#define TURN_AHEAD_MAX_S 3600 /* Bounds what an edited annotation does to later pods. */
 
 struct card_requests vgpu_read_requests(struct decoder *decoder, const struct vendor *vendor,
                                         struct containers containers,
@@ -49,12 +51,35 @@ static json_t *vgpu_record(const struct pod *pod)
     return record;
 }
 
+/* Once the plugin has picked the pod, it writes a number that is too large to read. */
+void vgpu_read_turn(struct decoder *decoder, const struct value *annotations, struct pod *pod)
+{
+    int64_t turn_unix_s;
+    if (text_to_int(peek_text(decoder, value_get(annotations, TURN_ANNOTATION)), &turn_unix_s))
+        pod->turn_unix_s = turn_unix_s;
+}
+
+/*
+ * The kubelet asks for pods in the order of their binds, and the plugin answers for the one with
+ * the lowest time. That counts whole seconds, so in a burst it must run ahead of the clock.
+ */
+static int64_t next_turn(const struct node *node, int64_t unix_s)
+{
+    int64_t next = unix_s;
+    LIST_FOR_EACH (link, &node->pods) {
+        int64_t taken = pod_on_node(link)->turn_unix_s;
+        if (taken >= next && taken < unix_s + TURN_AHEAD_MAX_S)
+            next = taken + 1;
+    }
+    return next;
+}
+
 void vgpu_write_record(const struct pod *pod, int64_t unix_s, json_t *annotations)
 {
     json_object_set_new(annotations, VGPU_RECORD_ANNOTATION, vgpu_record(pod));
     json_object_set_new(annotations, VGPU_PLUGIN_ANNOTATION, vgpu_record(pod));
     json_object_set_new(annotations, "volcano.sh/vgpu-node", json_printable(pod->node->name));
-    json_object_set_new(annotations, "volcano.sh/vgpu-time", json_decimal(unix_s));
+    json_object_set_new(annotations, TURN_ANNOTATION, json_decimal(next_turn(pod->node, unix_s)));
     json_object_set_new(annotations, "volcano.sh/bind-time", json_decimal(unix_s));
     json_object_set_new(annotations, "volcano.sh/bind-phase", json_string("allocating"));
 }

@@ -16,6 +16,7 @@
 struct card_requests vgpu_read_requests(struct decoder *decoder, const struct vendor *vendor,
                                         struct containers containers,
                                         const struct value *annotations, struct shape *shape);
+void vgpu_read_turn(struct decoder *decoder, const struct value *annotations, struct pod *pod);
 void vgpu_write_record(const struct pod *pod, int64_t unix_s, json_t *annotations);
 
 /* Marks the cards of the older way that the node's annotation calls unhealthy. */

@@ -28,6 +28,7 @@ struct stock {
     const char *fault;   /* Why the inventory is unreadable, or NULL. */
     size_t first, count; /* Among the node's cards. */
     bool has_partitions;
+    bool withdrawn; /* The kubelet would turn away a pod for them. Their tenants still count. */
     enum handover handover;
 };
 

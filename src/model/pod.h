@@ -50,7 +50,8 @@ struct pod {
     const char *record_fault;           /* Why its record cannot be read, or NULL. */
     const struct family *copied_record; /* Whose it carries while unbound, or NULL. */
     bool granted_by_us;
-    bool handed_over; /* The node's plugin is done with it, for better or worse. */
+    bool handed_over;    /* The node's plugin is done with it, for better or worse. */
+    int64_t turn_unix_s; /* Its place in the order in which a plugin serves pods, or 0. */
 
     /* What its status says of why it waits, and for which node; or NULL. */
     const char *shown_reason, *shown_message, *nominated_node;

@@ -100,6 +100,8 @@ static char *line_key(const struct backlog *backlog, const struct waiter *waiter
     }
     buf_printf(&key, "\n%" PRIu64 " %s %" PRId64 " %d%d %s", pod->shape->serial, pod->object.ns,
                pod->priority, pod->may_preempt, pod->is_system, text_or(pod->object.fault, ""));
+    if (pod->shape->card_filter.apart)
+        buf_printf(&key, "\napart %s", pod->gang->key);
     for (size_t i = 0; i < pod->claim_count; i++)
         buf_printf(&key, "\n%s %s", pod->claims[i].key,
                    pod->claims[i].ephemeral ? waiter->uid : "");

@@ -131,7 +131,7 @@ static bool cards_fit(const struct shape *shape, const struct node *node, struct
     const struct stock *stock = node_stock(node->spec, shape->family);
     if (!stock || stock->inventory == INVENTORY_NONE)
         return counted_cards_fit(shape, node, quota, miss);
-    if (!is_handed_out(shape, node, stock))
+    if (stock->withdrawn || !is_handed_out(shape, node, stock))
         return fail(miss, CAUSE_NO_CARDS);
     if (stock->inventory == INVENTORY_EXCLUDED)
         return fail(miss, CAUSE_EXCLUDED);
@@ -141,7 +141,8 @@ static bool cards_fit(const struct shape *shape, const struct node *node, struct
         return fail(miss, CAUSE_UNREADABLE_RECORD);
     if (card_search(shape, node, quota, effort, choice, miss))
         return true;
-    if (!stock->has_partitions)
+    /* Only the cards' own plugin can make a partition. */
+    if (!stock->has_partitions || shape->asked_as != shape->family)
         return false;
     /* Of the two kinds of card, the one that passed more tests tells the pod's owner more. */
     struct miss by_software = *miss;
