@@ -178,7 +178,7 @@ static void carry_out(struct actions *actions, const struct intent *intent)
         release(actions, intent);
         break;
     case INTENT_REPORT_GANG:
-        statuses_write_gang(actions, intent->gang->spec, intent->gang_status);
+        statuses_write_gang(actions, intent->gang, intent->gang_status);
         break;
     case INTENT_REPORT_QUEUE:
         statuses_write_queue(actions, intent->queue->spec, intent->queue_status);

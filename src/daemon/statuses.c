@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/number.h"
 #include "daemon/events.h"
 #include "dialect/kinds.h"
 #include "dialect/statuses.h"
@@ -44,12 +45,15 @@ static void add_patch(struct actions *actions, const struct object *object, cons
                               mem_strdup(object->uid), on_done, is_wanted, .context = actions});
 }
 
-/* Controllers make no pods until their group is admitted, so that write does not wait for binds. */
-void statuses_write_gang(struct actions *actions, const struct gang_spec *group,
+/* Some controllers make no pods until their group is admitted, so where pods are still missing
+ * that write does not wait for binds. */
+void statuses_write_gang(struct actions *actions, const struct gang *gang,
                          const struct gang_status *status)
 {
-    bool admits = status->phase == PHASE_INQUEUE && group->shown.phase < PHASE_INQUEUE &&
-                  status->verdict == VERDICT_NONE;
+    const struct gang_spec *group = gang->spec;
+    bool lacks_pods = (int64_t)gang->members.count < max64(1, group->least);
+    bool admits = lacks_pods && status->phase == PHASE_INQUEUE &&
+                  group->shown.phase < PHASE_INQUEUE && status->verdict == VERDICT_NONE;
     add_patch(actions, &group->object, NULL, admits ? URGENCY_PLACEMENT : URGENCY_STATUS,
               write_gang_status(group, status));
     if (*status->message && !text_equal(status->message, group->shown.message))

@@ -3,7 +3,7 @@
 
 #include "daemon/actions.h"
 
-void statuses_write_gang(struct actions *actions, const struct gang_spec *group,
+void statuses_write_gang(struct actions *actions, const struct gang *gang,
                          const struct gang_status *status);
 void statuses_write_queue(struct actions *actions, const struct queue_spec *queue,
                           const struct queue_status *status);
