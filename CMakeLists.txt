@@ -47,6 +47,9 @@ target_compile_definitions(allot-core PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
 add_executable(allot src/cli/main.c)
 target_link_libraries(allot PRIVATE allot-core)
 
+add_executable(reclaim-plan bench/reclaim_plan.c)
+target_link_libraries(reclaim-plan PRIVATE allot-core)
+
 if(ALLOT_TESTS)
   add_subdirectory(tests/unit)
 endif()

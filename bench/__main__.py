@@ -2,22 +2,23 @@
 
 The rate counts from the first bind to the last. CPU and peak memory are the scheduler's own,
 start-up included. Each trial has a fresh control plane. The workload filter-calls instead times
-the extender's /filter, on nodes that hold 20 pods each. Exits with 1 if a goal is missed.
+the extender's /filter, on nodes that hold 20 pods each, and reclaim-plan times the core alone as
+it finds victims for a gang of 512 GPUs. Exits with 1 if a goal is missed.
 """
 
 import argparse
 import os
 import sys
 
-from bench import filter_calls, report
+from bench import filter_calls, reclaim_plan, report
 from bench.trial import Result, run_trial
-from bench.workloads import CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
+from bench.workloads import ALLOT, CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
 from testbed.allot import binary
 from testbed.processes import exit_on_signals
 from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
-NAMES = [*WORKLOADS, filter_calls.NAME]
+NAMES = [*WORKLOADS, filter_calls.NAME, reclaim_plan.NAME]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -31,22 +32,32 @@ def parse_arguments() -> argparse.Namespace:
     options.backlogs = [name for name in options.workloads if name in WORKLOADS]
     if min(options.runs, options.calls) < 1:
         parser.error("--runs and --calls must be at least 1")
-    if filter_calls.NAME in options.workloads and options.nodes < filter_calls.FEWEST_NODES:
-        parser.error(f"{filter_calls.NAME} needs at least {filter_calls.FEWEST_NODES} nodes")
+    for each in (filter_calls, reclaim_plan):
+        if each.NAME in options.workloads and options.nodes < each.FEWEST_NODES:
+            parser.error(f"{each.NAME} needs at least {each.FEWEST_NODES} nodes")
     if options.backlogs and not FEWEST_PODS <= options.pods <= options.nodes * CARDS_PER_NODE:
         parser.error(f"--pods must be from {FEWEST_PODS} to {CARDS_PER_NODE} times --nodes")
     return options
 
 
+def trials_for(backlogs: list[str]) -> list[tuple[str, str]]:
+    """Pairs of a workload and a scheduler, with those that the goals compare them to."""
+    trials = []
+    for name in backlogs:
+        if twin := WORKLOADS[name].plain_twin:
+            trials.append((twin, ALLOT))
+        trials += [(name, scheduler) for scheduler in WORKLOADS[name].schedulers]
+    return list(dict.fromkeys(trials))
+
+
 def run_trials(options: argparse.Namespace) -> report.Results:
     """Schedulers take turns, so that a slow spell of the machine does not fall on just one."""
-    results: dict[str, dict[str, list[Result]]] = {name: {} for name in options.backlogs}
+    results: dict[str, dict[str, list[Result]]] = {}
     for run in range(1, options.runs + 1):
-        for name, by_scheduler in results.items():
-            for scheduler in WORKLOADS[name].schedulers:
-                print(f"Run {run} of {options.runs}: {name}, {scheduler}", file=sys.stderr)
-                result = run_trial(scheduler, WORKLOADS[name], Size(options.nodes, options.pods))
-                by_scheduler.setdefault(scheduler, []).append(result)
+        for name, scheduler in trials_for(options.backlogs):
+            print(f"Run {run} of {options.runs}: {name}, {scheduler}", file=sys.stderr)
+            result = run_trial(scheduler, WORKLOADS[name], Size(options.nodes, options.pods))
+            results.setdefault(name, {}).setdefault(scheduler, []).append(result)
     return results
 
 
@@ -63,6 +74,12 @@ def measure_filter_calls(options: argparse.Namespace) -> list[report.Verdict]:
     return report.filter_verdicts(results)
 
 
+def measure_reclaim_plan(options: argparse.Namespace) -> list[report.Verdict]:
+    cases = reclaim_plan.run(options.nodes, options.runs)
+    print(f"\nPlanning a reclaim\n\n{report.reclaim_table(cases)}\n", flush=True)
+    return report.reclaim_verdicts(cases)
+
+
 def main() -> int:
     options = parse_arguments()
     binary()  # Say that it is missing before anything slow.
@@ -74,6 +91,8 @@ def main() -> int:
     verdicts = measure_backlogs(options) if options.backlogs else []
     if filter_calls.NAME in options.workloads:
         verdicts += measure_filter_calls(options)
+    if reclaim_plan.NAME in options.workloads:
+        verdicts += measure_reclaim_plan(options)
     for verdict in verdicts:
         print(verdict)
     return 0 if all(verdict.is_met for verdict in verdicts) else 1

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
-from bench import filter_calls
+from bench import filter_calls, reclaim_plan
 from bench.trial import Result
 from bench.workloads import ALLOT, CARDS_PER_NODE, EXTENDER, KUBE_SCHEDULER, WORKLOADS
 
@@ -20,6 +20,7 @@ FILTER_HEADINGS = ("Nodes in the call", "Pods on them", "Pods a card", "One fits
 FILTER_NOTE = """\
 Medians of /filter as a caller on loopback sees it. The last two rows are parts of that cluster,
 asked about in turn after the second was filled further."""
+RECLAIM_HEADINGS = ("Cards", "The gang", "Pods in its way", "Victims", "CPU time")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ COST_GOALS: Goals = {
     Goal("peak memory", 1 / 4): lambda run: run.peak_memory_mib,
 }
 
+GANG_GOAL = Goal("bind rate", 0.8, more_is_better=True, baseline=" that of plain pods")
+RECLAIM_GOAL = Goal("the slowest case", 100, unit=" ms", baseline="")
 FILTER_GOAL = Goal("the median call", 2, unit=" ms", baseline="")
 # No slower, but for noise.
 DENSITY_GOAL = Goal(
@@ -75,6 +78,21 @@ def median(runs: Sequence[Result]) -> Result:
 
 
 def verdicts(results: Results) -> list[Verdict]:
+    return _against_kube_scheduler(results) + _against_plain_pods(results)
+
+
+def _against_plain_pods(results: Results) -> list[Verdict]:
+    def rate(workload: str) -> float:
+        return median(results[workload][ALLOT]).binds_per_second
+
+    return [
+        Verdict(workload, GANG_GOAL, rate(workload) / rate(twin))
+        for workload in results
+        if (twin := WORKLOADS[workload].plain_twin)
+    ]
+
+
+def _against_kube_scheduler(results: Results) -> list[Verdict]:
     return [
         Verdict(workload, goal, figure(median(runs)) / figure(median(baseline)))
         for workload, by_scheduler in results.items()
@@ -99,6 +117,10 @@ def filter_verdicts(results: filter_calls.Results) -> list[Verdict]:
     return [Verdict(filter_calls.NAME, goal, figure) for goal, figure in figures.items()]
 
 
+def reclaim_verdicts(cases: Sequence[reclaim_plan.Case]) -> list[Verdict]:
+    return [Verdict(reclaim_plan.NAME, RECLAIM_GOAL, max(case.cpu_ms for case in cases))]
+
+
 def table(results: Results) -> str:
     rows: list[Sequence[str]] = [HEADINGS]
     for workload, by_scheduler in results.items():
@@ -109,6 +131,10 @@ def table(results: Results) -> str:
 
 def filter_table(results: filter_calls.Results) -> str:
     return f"{_aligned([FILTER_HEADINGS, *map(_filter_cells, results)])}\n\n{FILTER_NOTE}"
+
+
+def reclaim_table(cases: Sequence[reclaim_plan.Case]) -> str:
+    return _aligned([RECLAIM_HEADINGS, *map(_reclaim_cells, cases)])
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
@@ -135,4 +161,14 @@ def _filter_cells(times: filter_calls.Times) -> list[str]:
         f"{times.pods_per_node / CARDS_PER_NODE:g}",
         f"{times.fitting_ms:.3f} ms",
         f"{times.refused_ms:.3f} ms",
+    ]
+
+
+def _reclaim_cells(case: reclaim_plan.Case) -> list[str]:
+    return [
+        "listed" if case.lists_cards else "counted",
+        f"{case.members} pods of {case.member_cards}",
+        f"gangs of {case.victim_gang_size}" if case.victim_gang_size > 1 else "lone",
+        str(case.victims),
+        f"{case.cpu_ms:.1f} ms",
     ]

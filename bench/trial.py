@@ -5,9 +5,9 @@ import time
 from dataclasses import dataclass
 from typing import Self
 
-from bench import usage
+from bench import gangs, usage
 from bench.workloads import SCHEDULERS, Size, Workload, WrongResultError
-from testbed import audit
+from testbed import audit, volcano
 from testbed.api import ALL_PODS, NODES, Api
 from testbed.control_plane import control_plane
 from testbed.processes import Process
@@ -65,8 +65,12 @@ class BindClock:
 def run_trial(scheduler_name: str, workload: Workload, size: Size) -> Result:
     with control_plane() as plane:
         api = plane.api
+        groups = workload.pod_groups(size.pods)
+        if groups:
+            volcano.install_crds(api)
         api.create_all(map(workload.node, range(size.nodes)))
         api.create_all(workload.pod(index, size) for index in range(size.pods))
+        api.create_all(groups)
         with BindClock(api) as clock, SCHEDULERS[scheduler_name](plane) as scheduler:
             clock.wait_for(size.pods, scheduler)
             usage.wait_until_quiet(scheduler.pid)  # Events are still written after the last bind.
@@ -74,7 +78,10 @@ def run_trial(scheduler_name: str, workload: Workload, size: Size) -> Result:
             cpu_ms = usage.cpu_seconds(scheduler.pid) * usage.MILLISECONDS_PER_SECOND
             memory_mib = usage.peak_memory_mib(scheduler.pid)
         nodes, pods = api.items(NODES), api.items(ALL_PODS)
-        if findings := audit.overbooked(nodes, pods) + workload.broken_rules(nodes, pods):
+        findings = audit.overbooked(nodes, pods) + workload.broken_rules(nodes, pods)
+        if groups:
+            findings += gangs.not_running(api.items(volcano.POD_GROUPS))
+        if findings:
             raise WrongResultError(f"{scheduler_name}: {'; '.join(findings)}")
         events = len(api.items("/api/v1/events", fieldSelector="reason=Scheduled"))
     return Result(clock.binds_per_second(), cpu_ms / size.pods, memory_mib, events / size.pods)

@@ -5,9 +5,9 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bench import spreading, usage
+from bench import gangs, spreading, usage
 from bench.locks import LockFreer
-from testbed import Json, rules
+from testbed import Json, rules, volcano
 from testbed.allot import Allot
 from testbed.api import NODES
 from testbed.control_plane import ControlPlane
@@ -89,6 +89,8 @@ class Workload:
     schedulers: tuple[str, ...] = (KUBE_SCHEDULER, ALLOT)
     has_cost_goals: bool = False  # For CPU and memory, beside the goal for the rate.
     broken_rules: Callable[[Sequence[Json], Sequence[Json]], list[str]] = lambda nodes, pods: []
+    pod_groups: Callable[[int], Sequence[Json]] = lambda pods: []
+    plain_twin: str | None = None  # The workload with the same pods in no gang.
 
 
 def node_name(index: int) -> str:
@@ -114,6 +116,10 @@ def _locking_node(index: int) -> Json:
 
 def _whole_gpu_pod(index: int, _: Size) -> Json:
     return pod(f"pod-{index}", {**CPU_AND_MEMORY, **gpu()})
+
+
+def _gang_member(index: int, _: Size) -> Json:
+    return volcano.member(f"pod-{index}", gangs.name_of(index), {**CPU_AND_MEMORY, **gpu()})
 
 
 def _half_card_pod(index: int, _: Size) -> Json:
@@ -145,6 +151,13 @@ def _replica(index: int, size: Size) -> Json:
 
 WORKLOADS = {
     "whole-gpus": Workload(_stock_plugin_node, _whole_gpu_pod, has_cost_goals=True),
+    "gangs": Workload(
+        _stock_plugin_node,
+        _gang_member,
+        schedulers=(ALLOT,),
+        pod_groups=gangs.groups,
+        plain_twin="whole-gpus",
+    ),
     "half-cards": Workload(_shared_node, _half_card_pod, schedulers=(ALLOT,)),
     "spread-replicas": Workload(_zoned_node, _replica, broken_rules=spreading.broken_rules),
     "locked-slices": Workload(_locking_node, _half_card_pod, schedulers=(KUBE_SCHEDULER, EXTENDER)),

@@ -103,3 +103,12 @@ def test_benchmark_drives_the_extender_through_kube_scheduler_and_directly(tmp_p
 
     goals = re.findall(r"^(\S+): .*goal: .*: (?:met|MISSED)$", bench.log(), re.M)
     assert goals == ["locked-slices"] + ["filter-calls"] * 3, bench.log()
+
+
+def test_benchmark_judges_gangs_by_plain_pods_and_checks_its_reclaim_plans(tmp_path):
+    sizes = ("--nodes", "256", "--pods", "25")
+    with run_module(tmp_path, "bench", *sizes, "--workloads", "gangs", "reclaim-plan") as bench:
+        bench.wait_for_exit()
+
+    goals = re.findall(r"^(\S+): .*goal: .*: (?:met|MISSED)$", bench.log(), re.M)
+    assert goals == ["gangs", "reclaim-plan"], bench.log()
