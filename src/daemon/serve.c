@@ -8,7 +8,7 @@
 /* Waking costs more than handling an answer does. With this many writes in flight the server has
  * work in hand, so a nap loses no time and lets one waking handle several answers. */
 #define BUSY_WRITES 16
-#define BUSY_NAP_MS 3
+#define BUSY_NAP_MS 6
 /* kube-scheduler asks about one pod at a time, and would wait for a nap. */
 #define GUEST_QUIET_MS SECOND_MS
 
