@@ -20,6 +20,9 @@ LAYERS = (
     "model",
     "base",
 )
+# A library of its own, which shares one header with one layer.
+LIMITER = "limiter"
+LIMITER_LAYOUT = ("node", "limiter/layout.h")
 PURE_LAYERS = ("control", "dialect", "sched", "model")
 IMPURE_HEADER = re.compile(
     r"base/(file|log|zone)\.h|time\.h|unistd\.h|fcntl\.h|(sys|curl|event2)/.*"
@@ -31,6 +34,12 @@ def objection(layer: str, header: str, *, is_ours: bool) -> str | None:
     if layer in PURE_LAYERS and IMPURE_HEADER.fullmatch(header):
         return f"{layer}/ is pure, and cannot use {header}"
     target = header.partition("/")[0]
+    if layer == LIMITER:
+        is_foreign = target in LAYERS or (is_ours and (target != LIMITER or ".." in header))
+        return f"{LIMITER}/ stands apart, and cannot use {header}" if is_foreign else None
+    if target == LIMITER:
+        is_layout = (layer, header) == LIMITER_LAYOUT
+        return None if is_layout else f"{layer}/ cannot use {header}"
     if is_ours and (target not in LAYERS or ".." in header):
         return f"{header} does not start with a layer"
     if target in LAYERS and LAYERS.index(target) < LAYERS.index(layer):
@@ -41,7 +50,7 @@ def objection(layer: str, header: str, *, is_ours: bool) -> str | None:
 def findings(root: Path) -> Iterator[str]:
     for file in sorted(root.rglob("*.[ch]")):
         layer = file.relative_to(root).parts[0]
-        if layer not in LAYERS:
+        if layer not in (*LAYERS, LIMITER):
             yield f"{file}: {layer} is not a layer"
             continue
         for number, line in enumerate(file.read_text().splitlines(), start=1):
