@@ -14,6 +14,7 @@ DEFAULT_MINOR = "1.34"
 OLDEST_MINOR = "1.25"
 CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 ETCD_MAJOR = "3"
+NVML_VERSION = "13.2"
 
 
 class TierUnavailableError(Exception):
@@ -28,6 +29,7 @@ class Toolset:
     folder_name: str
     packages: tuple[str, ...]
     versions: dict[str, str]  # By program: the leading components its version must have.
+    files: tuple[str, ...] = ()  # Patterns, for what is not a program. Only the cache has these.
 
     @property
     def prefix(self) -> Path:
@@ -58,6 +60,14 @@ def kubelet(minor: str = DEFAULT_MINOR) -> Path:
     tier = f"the node tier (Kubernetes {minor})"
     toolset = Toolset(tier, f"kubelet-{minor}", (f"kubernetes-node={minor}",), {"kubelet": minor})
     return locate(toolset)["kubelet"]
+
+
+@functools.cache
+def nvml_header() -> Path:
+    pattern = "targets/*/include/nvml.h"
+    packages = (f"cuda-nvml-dev={NVML_VERSION}",)
+    toolset = Toolset("the NVML header check", f"nvml-{NVML_VERSION}", packages, {}, (pattern,))
+    return locate(toolset)[pattern]
 
 
 def locate(toolset: Toolset) -> dict[str, Path]:
@@ -94,16 +104,19 @@ def _create_environment(toolset: Toolset) -> None:
 
 def _unavailable(toolset: Toolset, why: str) -> TierUnavailableError:
     programs = ", ".join(f"{name} {version}" for name, version in toolset.versions.items())
+    otherwise = f", or put these on PATH: {programs}" if programs else ""
     return TierUnavailableError(
         f"{toolset.tier} cannot run: {why}. Install one of {', '.join(CONDA_CLIENTS)} "
-        f"with access to conda-forge, or put these on PATH: {programs}."
+        f"with access to conda-forge{otherwise}."
     )
 
 
 def _in_cache(toolset: Toolset) -> dict[str, Path] | None:
     if toolset.unfinished_marker.exists():
         return None
-    return _search(toolset, str(toolset.prefix / "bin"))
+    files = {each: path for each in toolset.files for path in toolset.prefix.glob(each)}
+    found = _search(toolset, str(toolset.prefix / "bin"))
+    return found | files if found is not None and len(files) == len(toolset.files) else None
 
 
 def _search(toolset: Toolset, search_path: str) -> dict[str, Path] | None:
