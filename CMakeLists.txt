@@ -51,5 +51,6 @@ add_executable(reclaim-plan bench/reclaim_plan.c)
 target_link_libraries(reclaim-plan PRIVATE allot-core)
 
 if(ALLOT_TESTS)
+  add_subdirectory(tests/stand_ins)
   add_subdirectory(tests/unit)
 endif()

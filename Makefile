@@ -6,7 +6,7 @@ SANITIZE ?= OFF
 WERROR ?= OFF
 # Debian's Python packages are for its own interpreter, which need not be first on PATH.
 PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
-C_FILES = $(wildcard src/*/*.[ch] bench/*.c tests/unit/*.[ch] tests/unit/*/*.[ch])
+C_FILES = $(wildcard src/*/*.[ch] bench/*.c tests/unit/*.[ch] tests/unit/*/*.[ch] tests/stand_ins/*/*.[ch])
 
 export PYTHON
 export ALLOT_BUILD := $(abspath $(BUILD))
