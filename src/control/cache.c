@@ -89,6 +89,12 @@ static bool is_outrun(const struct cached *known, int64_t version)
     return known->is_ahead && version < known->version;
 }
 
+/* A list can overtake the answer to a write, as an answer can the watch. */
+static bool is_old_news(const struct cached *known, const struct cached *cached)
+{
+    return cached->is_ahead ? cached->version <= known->version : is_outrun(known, cached->version);
+}
+
 /* What is known of the same object, and a later version may not say. */
 static void inherit(struct cached *cached, const struct cached *known)
 {
@@ -100,7 +106,7 @@ static void inherit(struct cached *cached, const struct cached *known)
 void cache_put(struct cache *cache, struct cached *cached)
 {
     struct cached *known = cache_get(cache, cached->kind, cached->key);
-    if (known && is_outrun(known, cached->version)) {
+    if (known && is_old_news(known, cached)) {
         cached_free(cached);
         return;
     }
@@ -169,7 +175,7 @@ void cache_end_list(struct cache *cache, enum api_kind kind, int64_t version)
     VEC(struct cached *) unlisted = {0};
     MAP_FOR_EACH (entry, &cache->objects[kind]) {
         struct cached *cached = entry->value;
-        if (cached->is_ahead ? cached->version <= version : cached->listing != cache->listing[kind])
+        if (cached->is_ahead ? cached->version <= version : cache_listed_since(cache, cached))
             VEC_PUSH(&unlisted, cached);
     }
     VEC_SORT(&unlisted, oldest_first);

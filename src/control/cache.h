@@ -53,4 +53,10 @@ void cache_drop(struct cache *cache, struct cached *cached);
 void cache_begin_list(struct cache *cache, enum api_kind kind);
 void cache_end_list(struct cache *cache, enum api_kind kind, int64_t version);
 
+/* Whether a list of its kind has begun since it was put. */
+static inline bool cache_listed_since(const struct cache *cache, const struct cached *cached)
+{
+    return cached->listing != cache->listing[cached->kind];
+}
+
 void cache_free(struct cache *cache);
