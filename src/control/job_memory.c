@@ -17,13 +17,17 @@ static const char slot_letters[] = {SLOT_EMPTY,  SLOT_LIVE,   SLOT_SUCCEEDED,
                                     SLOT_FAILED, SLOT_DOOMED, '\0'};
 
 /* Slots beyond the task's present size are dropped, and new ones stay empty. */
-static void parse_runs(const char *text, const struct task *task, enum slot *slots)
+static void parse_runs(struct decoder *decoder, const struct value *runs, const struct task *task,
+                       enum slot *slots)
 {
+    const char *text = peek_text(decoder, runs);
     int64_t index = 0;
     for (char *letter; text && *text; text = letter + 1) {
         int64_t length = strtoll(text, &letter, DECIMAL);
-        if (!*letter || !strchr(slot_letters, *letter))
+        if (length <= 0 || !*letter || !strchr(slot_letters, *letter)) {
+            DECODER_REFUSE(decoder, runs, "is not runs of slots");
             return;
+        }
         for (; length > 0 && index < task->replicas; length--)
             slots[index++] = (enum slot) * letter;
     }
@@ -39,43 +43,51 @@ static void parse_timer(struct decoder *decoder, const struct value *item, const
     timer.task = job_task_named(job, value_get_text(item, "task"));
     timer.index = read_int_between(decoder, item, "index", 0, INT32_MAX);
     timer.due_unix_ms = read_int(decoder, item, "due", 0);
-    if (!decoder->fault &&
-        (timer.task ? timer.index < timer.task->replicas : timer.event == EVENT_UNKNOWN))
+    if (timer.task ? timer.index < timer.task->replicas : timer.event == EVENT_UNKNOWN)
         VEC_PUSH(&memory->timers, timer);
 }
 
-static void parse_fields(const struct value *root, const struct job *job, struct job_memory *memory,
+static bool parse_fields(const struct value *root, const struct job *job, struct job_memory *memory,
                          struct arena *arena)
 {
     struct decoder decoder = {.root = root};
     for (const struct task *task = job->tasks; task < job->tasks + job->task_count; task++)
-        parse_runs(value_get_text(value_get(root, "pods"), task->name), task,
+        parse_runs(&decoder, value_get(read_object(&decoder, root, "pods"), task->name), task,
                    memory->slots + task->first_slot);
-    VALUE_FOR_EACH (item, value_get(root, "timers"))
+    VALUE_FOR_EACH (item, read_array(&decoder, root, "timers"))
         parse_timer(&decoder, item, job, memory);
     memory->group_is_doomed = read_bool(&decoder, root, "groupDoomed");
     memory->group_was_unknown = read_bool(&decoder, root, "groupUnknown");
     memory->command_uid = arena_strdup(arena, value_get_text(root, "command"));
     memory->rejections = read_int_between(&decoder, root, "rejections", 0, INT32_MAX);
     memory->pause_until_unix_ms = read_int(&decoder, root, "pauseUntil", 0);
+    bool ok = read_int(&decoder, root, "format", 0) == FORMAT && !decoder.fault;
     decoder_free(&decoder);
+    return ok;
+}
+
+static struct job_memory empty_memory(const struct job *job, struct arena *arena)
+{
+    struct job_memory memory = {.slots = arena_alloc(arena, job->slot_count, sizeof *memory.slots)};
+    for (size_t slot = 0; slot < job->slot_count; slot++)
+        memory.slots[slot] = SLOT_EMPTY;
+    return memory;
 }
 
 bool job_memory_parse(struct job_memory *memory, const struct job *job, const char *text,
                       struct arena *arena)
 {
-    *memory =
-        (struct job_memory){.slots = arena_alloc(arena, job->slot_count, sizeof *memory->slots)};
-    for (size_t slot = 0; slot < job->slot_count; slot++)
-        memory->slots[slot] = SLOT_EMPTY;
     struct document document = {0};
     struct err err;
     const struct value *root = text ? document_parse(&document, text, strlen(text), &err) : NULL;
-    int64_t format = 0;
-    if (text_to_int(value_get_text(root, "format"), &format) && format == FORMAT)
-        parse_fields(root, job, memory, arena);
+    *memory = empty_memory(job, arena);
+    bool ok = root && parse_fields(root, job, memory, arena);
+    if (root && !ok) {
+        job_memory_free(memory);
+        *memory = empty_memory(job, arena);
+    }
     document_free(&document);
-    return format == FORMAT;
+    return ok;
 }
 
 /* NULL if all are empty. */
