@@ -90,6 +90,11 @@ void round_next_stage(struct round *round)
     round->stage++;
 }
 
+void round_commit(struct round *round)
+{
+    round->decisive_stage = ++round->stage;
+}
+
 static struct deed deed_on(enum deed_kind deed_kind, enum api_kind kind, const json_t *object,
                            const char *failure_reason)
 {

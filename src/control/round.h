@@ -62,8 +62,9 @@ struct round {
     VEC(const struct cached *) forgotten; /* Pods that are gone and accounted for. */
     VEC(struct document *) documents;
     size_t stage;
-    int64_t wake_unix_ms; /* When to look again with no news, or 0. */
-    bool wants_key;       /* It takes the spare one, or is to be woken when there is one. */
+    size_t decisive_stage; /* See round_commit(); or 0. */
+    int64_t wake_unix_ms;  /* When to look again with no news, or 0. */
+    bool wants_key;        /* It takes the spare one, or is to be woken when there is one. */
 };
 
 typedef void reconciler(struct round *round);
@@ -82,6 +83,8 @@ void round_wake_at(struct round *round, int64_t unix_ms);
 /* A witness is heard before any stage. Each other function consumes its JSON. */
 void round_witness(struct round *round, enum api_kind kind, const char *ns, const char *name);
 void round_next_stage(struct round *round);
+/* Ends a stage after which the notices are true, even if a later deed fails. */
+void round_commit(struct round *round);
 void round_create(struct round *round, enum api_kind kind, json_t *object,
                   const char *failure_reason);
 void round_ensure(struct round *round, enum api_kind kind, json_t *object, json_t *update,

@@ -204,6 +204,8 @@ static void on_errand_end(void *context)
         succeed(duty);
         return;
     }
+    if (errand_has_committed(duty->errand))
+        publish_all(duty, &duty->errand->round);
     if (result == ERRAND_REFUSED)
         note_refusal(duty, &duty->errand->refusal);
     bool is_first_stale = result == ERRAND_STALE && !duty->failures;

@@ -72,6 +72,12 @@ void errand_start(struct errand *errand)
     CHECK(start_stage(errand));
 }
 
+bool errand_has_committed(const struct errand *errand)
+{
+    size_t failed_stage = errand->stage - 1;
+    return errand->round.decisive_stage && failed_stage > errand->round.decisive_stage;
+}
+
 static void note_stale(struct errand *errand)
 {
     if (errand->result == ERRAND_DONE)
@@ -125,6 +131,14 @@ static void go_on_disowning(struct deed_in_hand *hand, const struct value *objec
     free(options);
 }
 
+/* 0 if there is none, or it has lost the label without which the cache cannot show it. */
+static int64_t visible_version(enum api_kind kind, const struct value *object)
+{
+    const char *label = api_kinds[kind].label_selector;
+    const struct value *labels = value_get(value_get(object, "metadata"), "labels");
+    return label && !value_get(labels, label) ? 0 : object_version(object);
+}
+
 /* `object` is NULL if there is none. */
 static void hear_reading(struct deed_in_hand *hand, const struct value *object)
 {
@@ -132,7 +146,7 @@ static void hear_reading(struct deed_in_hand *hand, const struct value *object)
         go_on_ensuring(hand, object);
     else if (hand->deed->kind == DEED_DISOWN)
         go_on_disowning(hand, object);
-    else if (object_version(object) != hand->deed->version)
+    else if (visible_version(hand->deed->api_kind, object) != hand->deed->version)
         note_stale(hand->errand);
 }
 
@@ -164,7 +178,17 @@ static void hear_success(struct deed_in_hand *hand, const struct http_response *
     document_free(&document);
 }
 
-/* A name that is taken is news only if the watch never shows by what. */
+/* Whether the user is to be told. A name that is taken is news only if the watch never shows by
+ * what, and a server's error only if it lasts, as it does while an admission webhook is down. */
+static bool is_refusal(const struct deed_in_hand *hand, const struct http_response *response)
+{
+    if (hand->step != STEP_CREATE)
+        return !api_failure_is_passing(response) && !api_object_moved_on(response);
+    if (response->status == STATUS_CONFLICT || response->status == STATUS_SERVER_ERROR)
+        return hand->errand->is_retry;
+    return !api_failure_is_passing(response);
+}
+
 static void hear_failure(struct deed_in_hand *hand, const struct http_response *response)
 {
     bool is_absent = response->status == STATUS_NOT_FOUND;
@@ -175,14 +199,12 @@ static void hear_failure(struct deed_in_hand *hand, const struct http_response *
         hear_deletion(hand);
     } else if (is_taken && hand->deed->kind == DEED_ENSURE) {
         send_step(hand, STEP_READ, NULL);
-    } else if (api_failure_is_passing(response) ||
-               (api_object_moved_on(response) &&
-                (hand->step != STEP_CREATE || (is_taken && !hand->errand->is_retry)))) {
+    } else if (is_refusal(hand, response)) {
+        note_refusal(hand, api_failure(response).text);
+    } else {
         log_debug("%s %s: %s", api_kinds[hand->deed->api_kind].name, hand->deed->name,
                   api_failure(response).text);
         note_stale(hand->errand);
-    } else {
-        note_refusal(hand, api_failure(response).text);
     }
 }
 

@@ -28,3 +28,6 @@ struct errand {
 };
 
 void errand_start(struct errand *errand); /* The round must have some deed. */
+
+/* Of one that has failed: whether it had got past round_commit(). */
+bool errand_has_committed(const struct errand *errand);
