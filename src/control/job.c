@@ -18,7 +18,7 @@ static const struct cached *obey_command(struct job_run *run)
         return command.object;
     const struct incident incident = {
         .action = (enum job_action)strings_index(STRINGS_OF(job_action_names), command.action)};
-    const char *phase = job_phase_names[run->phase];
+    const char *phase = run->fault ? "invalid" : job_phase_names[run->phase];
     if (job_act(
             run, &incident,
             (struct grounds){"CommandIssued",
@@ -95,7 +95,7 @@ static bool write_status(struct job_run *run)
 {
     if (run->is_adopted && job_is_final(run->old_phase) && run->phase == run->old_phase)
         return false;
-    bool is_frozen = run->fault && job_is_active(run->phase) && !run->memory.command_uid;
+    bool is_frozen = run->fault && job_is_active(run->phase) && run->phase == run->old_phase;
     announce_trouble(run);
     return round_set_status(run->round, run->old_status,
                             is_frozen ? frozen_status(run) : job_run_status(run));
@@ -120,7 +120,10 @@ static void act(struct job_run *run, const struct cached *command)
     struct round *round = run->round;
     run->is_written = write_status(run);
     if (run->is_written)
-        round_next_stage(round);
+        round_commit(round);
+    bool needs_pods = job_is_active(run->phase) && !run->fault;
+    if (needs_pods)
+        job_resize_group(run);
     size_t deeds_before = round->deeds.count;
     job_clear_away(run);
     /* The write of a status proves as much. */
@@ -128,7 +131,7 @@ static void act(struct job_run *run, const struct cached *command)
         round_witness(round, API_JOB, round->subject->ns, round->subject->name);
     if (command)
         round_delete(round, command, SAME_OBJECT, NULL);
-    if (job_is_active(run->phase) && !run->fault)
+    if (needs_pods)
         job_supply(run);
     expire(run);
 }

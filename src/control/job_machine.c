@@ -30,6 +30,7 @@ static void cancel_timers(struct job_memory *memory, struct span span, bool all)
     }
 }
 
+/* A pod that is gone but not yet forgotten must not pass for the next one of an empty slot. */
 static void doom(struct job_run *run, struct span span, enum mercy mercy)
 {
     for (size_t slot = span.first; slot < span.end; slot++) {
@@ -37,7 +38,7 @@ static void doom(struct job_run *run, struct span span, enum mercy mercy)
         bool is_spared = (*state == SLOT_SUCCEEDED && mercy != SPARE_NONE) ||
                          (*state == SLOT_FAILED && mercy == SPARE_FINISHED);
         if (!is_spared)
-            *state = run->pods[slot] ? SLOT_DOOMED : SLOT_EMPTY;
+            *state = run->pods[slot] || run->gone_pods[slot] ? SLOT_DOOMED : SLOT_EMPTY;
     }
     cancel_timers(&run->memory, span, false);
 }
@@ -54,6 +55,7 @@ static void kill_job(struct job_run *run, enum mercy mercy)
 static void end(struct job_run *run, enum job_phase phase, struct grounds grounds)
 {
     kill_job(run, SPARE_FINISHED);
+    run->memory.group_is_doomed = false; /* The phase says as much, and needs no later write. */
     enter(run, phase, grounds);
 }
 
@@ -110,8 +112,8 @@ bool job_act(struct job_run *run, const struct incident *incident, struct ground
         end(run, JOB_TERMINATING, grounds);
     else if (incident->action == ACTION_COMPLETE)
         end(run, JOB_COMPLETING, grounds);
-    else if (incident->action == ACTION_RESTART_JOB ||
-             (incident->action != ACTION_COUNT && incident->task))
+    else if (!run->fault && (incident->action == ACTION_RESTART_JOB ||
+                             (incident->action != ACTION_COUNT && incident->task)))
         restart(run, incident, grounds);
     else
         return false;
@@ -163,7 +165,7 @@ static void advance_running(struct job_run *run, struct pod_counts counts)
 static void advance_restarting(struct job_run *run, struct pod_counts counts)
 {
     const struct job *job = &run->job;
-    if (run->retries >= job->max_retry)
+    if (job_run_is_out_of_retries(run))
         job_fail(run, (struct grounds){
                           "MaxRetryReached",
                           arena_printf(&run->round->arena, "maxRetry is %" PRId64 ", and then %s",

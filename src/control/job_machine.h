@@ -8,7 +8,8 @@ struct grounds {
     const char *reason, *message;
 };
 
-/* Returns false if the action means nothing in this phase, or has no target. */
+/* Returns false if the action means nothing in this phase, has no target, or would restart a Job
+ * whose spec is invalid. */
 bool job_act(struct job_run *run, const struct incident *incident, struct grounds grounds);
 
 /* Takes the step that the counts of pods call for, if there is one. */

@@ -40,6 +40,12 @@ static inline size_t slot_of(const struct task *task, int64_t index)
     return task->first_slot + (size_t)index;
 }
 
+/* Its next step is to fail. */
+static inline bool job_run_is_out_of_retries(const struct job_run *run)
+{
+    return run->phase == JOB_RESTARTING && run->retries >= run->job.max_retry;
+}
+
 /* The pod of a live slot, unless it is being deleted; else NULL. */
 const struct cached *job_run_live_pod(const struct job_run *run, size_t slot);
 

@@ -40,20 +40,22 @@ static enum slot next_quietly(const struct job_run *run, enum slot slot, const s
         return SLOT_DOOMED;
     if (slot != SLOT_EMPTY)
         return slot;
-    return run->is_adopted && pod->terminating && !pod->pod->ended_by_itself ? SLOT_DOOMED
-                                                                             : SLOT_LIVE;
+    /* Volcano has killed it, or the Job has shrunk and grown again. */
+    return pod->terminating && !pod->pod->ended_by_itself ? SLOT_DOOMED : SLOT_LIVE;
 }
 
-/* A pod that is gone is forgotten only once the stored memory has no more need of it. */
+/* A pod that is gone is forgotten only once the stored memory has no more need of it. One that a
+ * standby saw may have been dealt with by the leader, which has then emptied its slot. */
 static const struct cached *occupant(struct job_run *run, size_t slot)
 {
     const struct cached *gone = run->gone_pods[slot];
     enum slot state = run->memory.slots[slot];
-    if (gone && state != SLOT_EMPTY && state != SLOT_LIVE) {
-        VEC_PUSH(&run->round->forgotten, gone);
-        return NULL;
-    }
-    return gone ? gone : run->pods[slot];
+    if (!gone)
+        return run->pods[slot];
+    if (state == SLOT_LIVE || (state == SLOT_EMPTY && !cache_listed_since(run->round->cache, gone)))
+        return gone;
+    VEC_PUSH(&run->round->forgotten, gone);
+    return NULL;
 }
 
 static void follow_task(struct job_run *run, const struct task *task, ending_vec *endings)
@@ -97,8 +99,9 @@ static void take_ending(struct job_run *run, struct ending ending)
     const struct cached *pod = ending.pod;
     enum slot *slot = &run->memory.slots[slot_of(task, ending.index)];
     if (*slot != SLOT_LIVE) { /* An earlier ending's action has taken it. */
-        *slot = next_quietly(
-            run, *slot, job_is_active(run->phase) ? run->pods[slot_of(task, ending.index)] : pod);
+        bool is_last_run = !job_is_active(run->phase) || job_run_is_out_of_retries(run);
+        if (is_last_run && pod && !pod->pod->rejected)
+            *slot = slot_after(pod);
     } else if (!pod) {
         *slot = SLOT_EMPTY;
         job_raise(run, EVENT_POD_EVICTED, task, ending.index, 0);

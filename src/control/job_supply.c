@@ -119,31 +119,26 @@ static void create_pods(struct job_run *run)
     }
 }
 
-/* Returns whether the group is as the Job needs it. */
-static bool supply_group(struct job_run *run)
+void job_resize_group(struct job_run *run)
 {
     struct round *round = run->round;
-    if (!run->group) {
-        round_create(round, API_POD_GROUP, job_group_make(round, &run->job), "PodGroupError");
-        return false;
-    }
-    json_t *update = run->memory.group_is_doomed
-                         ? NULL
-                         : job_group_update(round, &run->job, round_read(round, run->group));
+    if (!run->group || run->memory.group_is_doomed)
+        return;
+    json_t *update = job_group_update(round, &run->job, round_read(round, run->group));
     if (update) {
         round_patch(round, run->group, NULL, SAME_OBJECT, update);
-        round_next_stage(round); /* Or the scheduler could start new pods under the old minimum. */
+        round_next_stage(round);
     }
-    return group_is_admitted(run);
 }
 
 void job_supply(struct job_run *run)
 {
-    bool is_about_to_fail = run->phase == JOB_RESTARTING && run->retries >= run->job.max_retry;
-    if (is_about_to_fail || hard_hindrance(run).reason)
+    if (job_run_is_out_of_retries(run) || hard_hindrance(run).reason)
         return;
-    bool has_group = supply_group(run);
-    if (!job_fittings_supply(run) || !has_group)
+    if (!run->group)
+        round_create(run->round, API_POD_GROUP, job_group_make(run->round, &run->job),
+                     "PodGroupError");
+    if (!job_fittings_supply(run) || !group_is_admitted(run))
         return;
     if (run->memory.pause_until_unix_ms > run->round->unix_ms)
         round_wake_at(run->round, run->memory.pause_until_unix_ms);
