@@ -1,5 +1,6 @@
-# Gives allot the API server's priority levels that kube-scheduler has, so that a burst of binds
-# cannot starve the Lease. Before Kubernetes 1.29 the version is v1beta2.
+# Gives allot the API server's priority levels that kube-scheduler and kube-controller-manager have,
+# so that a burst of binds or of new pods cannot starve a Lease.
+# Before Kubernetes 1.29 the version is v1beta2.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
@@ -12,6 +13,8 @@ spec:
     - subjects:
         - kind: ServiceAccount
           serviceAccount: {name: allot-scheduler, namespace: allot-system}
+        - kind: ServiceAccount
+          serviceAccount: {name: allot-controller, namespace: allot-system}
       resourceRules:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]
@@ -30,6 +33,8 @@ spec:
     - subjects:
         - kind: ServiceAccount
           serviceAccount: {name: allot-scheduler, namespace: allot-system}
+        - kind: ServiceAccount
+          serviceAccount: {name: allot-controller, namespace: allot-system}
       resourceRules:
         - apiGroups: ["*"]
           resources: ["*"]
