@@ -6,6 +6,7 @@ from testbed.manifests import node
 from .batch import batch_scenario
 from .devices import vendor_scenario
 from .jobs import job_scenario
+from .lives import lives_in
 from .scenario import scenario
 
 
@@ -44,6 +45,12 @@ def batch_cluster(batch_plane, tmp_path):
 def job_cluster(batch_plane, tmp_path):
     with job_scenario(batch_plane, tmp_path) as empty:
         yield empty
+
+
+@pytest.fixture
+def lives(job_cluster):
+    with lives_in(job_cluster) as all_lives:
+        yield all_lives
 
 
 @pytest.fixture
