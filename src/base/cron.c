@@ -9,9 +9,11 @@
 #include "base/text.h"
 
 #define EVERY "@every "
+#define SATURDAY 6
 #define SUNDAY_AGAIN 7
-#define HORIZON_MS (9 * 366 * (24 * HOUR_MS)) /* From one 29 February to the next, at the most. */
-#define LEAP_MS (15 * MINUTE_MS)              /* Every zone's hours begin on a multiple of this. */
+#define WHOLE_DAY_MS (24 * HOUR_MS)
+#define HORIZON_MS (9 * 366 * WHOLE_DAY_MS) /* From one 29 February to the next, at the most. */
+#define LEAP_MS (15 * MINUTE_MS)            /* Every zone's hours begin on a multiple of this. */
 #define NAME_LETTERS 3
 
 static const struct field_form {
@@ -54,7 +56,7 @@ static bool read_range(const struct field_form *form, const char *text, struct a
     struct strings parts = text_split(arena, text, '/');
     struct strings ends = text_split(arena, parts.items[0], '-');
     int64_t first = form->least;
-    int64_t last = form->most;
+    int64_t last = form == &forms[CRON_WEEKDAY] ? SATURDAY : form->most; /* 1/2 has no Sunday. */
     int64_t step = 1;
     if (parts.count > 2 || ends.count > 2 ||
         (parts.count == 2 && !(text_to_int(parts.items[1], &step) && step > 0)))
@@ -67,6 +69,17 @@ static bool read_range(const struct field_form *form, const char *text, struct a
     for (int64_t value = first; value <= last; value = add64(value, step))
         *allowed |= UINT64_C(1) << value;
     return first <= last;
+}
+
+/* As in Kubernetes, a star that takes every value leaves the choice to the other kind of day. */
+static bool is_unrestricted(const char *field, struct arena *arena)
+{
+    struct strings ranges = text_split(arena, field, ',');
+    for (size_t i = 0; i < ranges.count; i++) {
+        if (is_star(ranges.items[i]) || text_equal(ranges.items[i], "*/1"))
+            return true;
+    }
+    return false;
 }
 
 static struct strings split_words(const char *text, struct arena *arena)
@@ -97,7 +110,8 @@ static bool read_fields(const char *text, struct cron *cron, struct arena *arena
         }
     }
     cron->allowed[CRON_WEEKDAY] |= cron->allowed[CRON_WEEKDAY] >> SUNDAY_AGAIN;
-    cron->either_day = !is_star(fields.items[CRON_DAY]) && !is_star(fields.items[CRON_WEEKDAY]);
+    cron->either_day = !is_unrestricted(fields.items[CRON_DAY], arena) &&
+                       !is_unrestricted(fields.items[CRON_WEEKDAY], arena);
     return true;
 }
 
@@ -121,27 +135,43 @@ static bool allows(const struct cron *cron, enum cron_field field, int value)
     return cron->allowed[field] >> value & 1;
 }
 
-static bool allows_hour(const struct cron *cron, const struct tm *local)
+static bool allows_day(const struct cron *cron, const struct tm *local)
 {
     bool day = allows(cron, CRON_DAY, local->tm_mday);
     bool weekday = allows(cron, CRON_WEEKDAY, local->tm_wday);
-    return allows(cron, CRON_HOUR, local->tm_hour) && allows(cron, CRON_MONTH, local->tm_mon + 1) &&
+    return allows(cron, CRON_MONTH, local->tm_mon + 1) &&
            (cron->either_day ? day || weekday : day && weekday);
 }
 
+static int64_t offset_at(struct cron_clock clock, int64_t at_ms)
+{
+    return clock.zone ? clock.offset_ms(clock.zone, at_ms) : 0;
+}
+
+/* The first minute, in the direction of the step, outside the span that began at `start_ms`. */
+static int64_t leave_span(int64_t start_ms, int64_t span_ms, int64_t step_ms)
+{
+    return start_ms + (step_ms > 0 ? span_ms : step_ms);
+}
+
 /* Walks real time and reads the zone's clock. So a time that the clock skips never comes, and one
- * that it repeats comes twice, as in Kubernetes. */
+ * that it repeats comes twice, as in Kubernetes. A day on which the clock does not change is passed
+ * in one step, since a date such as 30 February is sought for years. */
 static int64_t search(const struct cron *cron, struct cron_clock clock, int64_t at_ms,
                       int64_t end_ms, int64_t step_ms)
 {
     while (step_ms > 0 ? at_ms <= end_ms : at_ms > end_ms) {
-        time_t seconds =
-            (time_t)((at_ms + (clock.zone ? clock.offset_ms(clock.zone, at_ms) : 0)) / SECOND_MS);
+        int64_t offset_ms = offset_at(clock, at_ms);
+        time_t seconds = (time_t)((at_ms + offset_ms) / SECOND_MS);
         struct tm local;
         gmtime_r(&seconds, &local);
-        int64_t leap_start_ms = at_ms - at_ms % LEAP_MS;
-        if (!allows_hour(cron, &local))
-            at_ms = step_ms > 0 ? leap_start_ms + LEAP_MS : leap_start_ms + step_ms;
+        bool is_the_day = allows_day(cron, &local);
+        int64_t other_day_ms =
+            leave_span(at_ms - (at_ms + offset_ms) % WHOLE_DAY_MS, WHOLE_DAY_MS, step_ms);
+        if (!is_the_day && offset_at(clock, other_day_ms) == offset_ms)
+            at_ms = other_day_ms;
+        else if (!is_the_day || !allows(cron, CRON_HOUR, local.tm_hour))
+            at_ms = leave_span(at_ms - at_ms % LEAP_MS, LEAP_MS, step_ms);
         else if (allows(cron, CRON_MINUTE, local.tm_min))
             return at_ms;
         else
