@@ -5,6 +5,9 @@
 
 #include "base/vec.h"
 
+/* For callers to enforce: the search for a cycle takes vertices x edges steps. */
+#define GRAPH_EDGES_MAX 10000
+
 struct edge {
     size_t from, to;
 };

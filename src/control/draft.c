@@ -45,23 +45,52 @@ void draft_add_env_number(struct draft *draft, enum which_containers which, cons
     draft_add_env(draft, which, name, arena_printf(draft->arena, "%jd", (intmax_t)value));
 }
 
-void container_open_port(json_t *container, const char *name, int64_t port)
+/* Consumes `wanted`. */
+static bool has_port_with(const json_t *container, const char *key, json_t *wanted)
 {
-    json_t *ports = json_open_array(container, "ports");
-    for (size_t i = 0; i < json_array_size(ports); i++) {
-        if (json_integer_value(json_object_get(json_array_get(ports, i), "containerPort")) == port)
-            return;
-    }
-    json_array_append_new(ports,
-                          json_pack("{s:s, s:I}", "name", name, "containerPort", (json_int_t)port));
+    const json_t *ports = json_object_get(container, "ports");
+    bool has = false;
+    for (size_t i = 0; !has && i < json_array_size(ports); i++)
+        has = json_equal(json_object_get(json_array_get(ports, i), key), wanted);
+    json_decref(wanted);
+    return has;
 }
 
+static bool declares_port(const json_t *container, int64_t port)
+{
+    return has_port_with(container, "containerPort", json_integer(port));
+}
+
+/* The API server refuses a container that has two ports of one name. */
+void container_open_port(json_t *container, const char *name, int64_t port)
+{
+    bool name_is_taken = has_port_with(container, "name", json_string(name));
+    if (!declares_port(container, port))
+        json_array_append_new(json_open_array(container, "ports"),
+                              json_pack("{s:s*, s:I}", "name", name_is_taken ? NULL : name,
+                                        "containerPort", (json_int_t)port));
+}
+
+static bool any_container_declares(const struct draft *draft, int64_t port)
+{
+    json_t *container;
+    for (size_t i = 0; (container = container_at(draft, APP_CONTAINERS, i)); i++) {
+        if (declares_port(container, port))
+            return true;
+    }
+    return false;
+}
+
+/* On the host's network each port is a host port, which only one container may declare. */
 void draft_open_port(struct draft *draft, enum which_containers which, const char *name,
                      int64_t port)
 {
+    bool is_on_host = json_is_true(json_object_get(draft->spec, "hostNetwork"));
     json_t *container;
-    for (size_t i = 0; (container = container_at(draft, which, i)); i++)
-        container_open_port(container, name, port);
+    for (size_t i = 0; (container = container_at(draft, which, i)); i++) {
+        if (!is_on_host || !any_container_declares(draft, port))
+            container_open_port(container, name, port);
+    }
 }
 
 json_t *draft_container_named(const struct draft *draft, const char *name)

@@ -48,12 +48,15 @@ void pytorch_fit_out(struct draft *draft)
     if (!master)
         return;
     const char *address = job_address(job, master, 0, draft->arena);
-    bool is_worker = draft_is_of(draft, plugins->pytorch.worker);
+    /* One task may be named for both roles, and then counts once. */
+    const char *worker =
+        text_equal(plugins->pytorch.worker, master->name) ? "" : plugins->pytorch.worker;
+    bool is_worker = draft_is_of(draft, worker);
     draft_open_port(draft, APP_CONTAINERS, "pytorchjob-port", plugins->pytorch.port);
     draft_add_env(draft, APP_CONTAINERS, "MASTER_ADDR", address);
     draft_add_env_number(draft, APP_CONTAINERS, "MASTER_PORT", plugins->pytorch.port);
     draft_add_env_number(draft, APP_CONTAINERS, "WORLD_SIZE",
-                         master->replicas + replicas_of(job, plugins->pytorch.worker));
+                         master->replicas + replicas_of(job, worker));
     if (is_worker || draft->task == master)
         draft_add_env_number(draft, APP_CONTAINERS, "RANK",
                              draft->index + (is_worker ? master->replicas : 0));
@@ -127,10 +130,11 @@ static const char *given_rank(const struct draft *draft)
 void hccl_rank_fit_out(struct draft *draft)
 {
     const struct job_plugins *plugins = &draft->job->plugins;
-    bool is_worker = draft_is_of(draft, plugins->hccl_rank.worker);
+    bool is_master = draft_is_of(draft, plugins->hccl_rank.master);
+    bool is_worker = !is_master && draft_is_of(draft, plugins->hccl_rank.worker);
     int64_t rank =
         draft->index + (is_worker ? replicas_of(draft->job, plugins->hccl_rank.master) : 0);
-    bool has_rank = is_worker || draft_is_of(draft, plugins->hccl_rank.master);
+    bool has_rank = is_master || is_worker;
     json_default_text(
         json_open_object(draft->metadata, "annotations"), "hccl/rankIndex",
         text_or(given_rank(draft), has_rank ? arena_printf(draft->arena, "%" PRId64, rank) : NULL));
@@ -182,7 +186,7 @@ void ray_fit_out(struct draft *draft)
 
 static const char *ray_service_name(const struct job *job, struct arena *arena)
 {
-    return arena_printf(arena, "%s-head-svc", job->identity->name);
+    return arena_printf(arena, "%s" RAY_SERVICE_SUFFIX, job->identity->name);
 }
 
 /* The targets are numbers, as a container may declare one of them under a name of its own. */

@@ -3,6 +3,8 @@
 
 #include "control/job_plugins.h"
 
+#define RAY_SERVICE_SUFFIX "-head-svc"
+
 void env_fit_out(struct draft *draft);
 void pytorch_fit_out(struct draft *draft);
 void mpi_fit_out(struct draft *draft);

@@ -27,16 +27,19 @@ const char *job_missing_claim(struct job_run *run)
     return NULL;
 }
 
+/* One that was deleted is made again, or the next pod would wait for it for ever. Where claims
+ * cannot be read, only the mark tells that it was made. */
 static void supply_claims(struct job_run *run, json_t *marks)
 {
     const struct job *job = &run->job;
     for (const struct job_volume *volume = job->volumes; volume < job->volumes + job->volume_count;
          volume++) {
         const char *key = arena_printf(&run->round->arena, "volume-pvc-%s", volume->claim_name);
-        if (job_run_controlled(run, key))
-            continue;
-        json_object_set_new(marks, key, json_string(volume->claim_name));
-        if (volume->claim_spec && !claim_of(run, volume))
+        bool is_marked = job_run_controlled(run, key) != NULL;
+        if (!is_marked)
+            json_object_set_new(marks, key, json_string(volume->claim_name));
+        if (volume->claim_spec && !claim_of(run, volume) &&
+            !(is_marked && run->round->cache->is_absent[API_CLAIM]))
             round_create(run->round, API_CLAIM, job_claim_make(job, volume), "PVCError");
     }
 }
@@ -121,12 +124,16 @@ bool job_fittings_supply(struct job_run *run)
     return is_whole && !has_news;
 }
 
+/* A set-up that was refused halfway left no mark, so a Job that has just stopped tries them all. */
 void job_fittings_remove(struct job_run *run)
 {
+    bool has_just_stopped = run->old_phase != JOB_NEW && job_is_active(run->old_phase);
     json_t *marks = json_object();
     for (enum job_plugin plugin = 0; plugin < JOB_PLUGIN_COUNT; plugin++) {
         const char *key = plugin_key(plugin, &run->round->arena);
-        if (!job_plugin_infos[plugin].tear_down || !job_run_controlled(run, key))
+        bool may_exist =
+            job_run_controlled(run, key) || (has_just_stopped && run->job.plugins.is_on[plugin]);
+        if (!job_plugin_infos[plugin].tear_down || !may_exist)
             continue;
         job_plugin_infos[plugin].tear_down(run->round, &run->job);
         json_object_set_new(marks, key, json_null());

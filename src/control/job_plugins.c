@@ -147,6 +147,10 @@ struct job_plugins job_plugins_decode(struct decoder *decoder, const struct valu
         is_on[plugin] = true;
         read_arguments(decoder, plugin, read_array(decoder, map, member->key), &plugins, warning);
     }
+    if (text_empty(plugins.ssh.private_key) != text_empty(plugins.ssh.public_key) && !*warning)
+        *warning =
+            decoder_complaint(decoder, value_get(map, "ssh"),
+                              "needs both --ssh-private-key and --ssh-public-key, or neither");
     is_on[JOB_PLUGIN_SSH] |= is_on[JOB_PLUGIN_MPI];
     is_on[JOB_PLUGIN_SVC] |= is_on[JOB_PLUGIN_MPI] || is_on[JOB_PLUGIN_PYTORCH] ||
                              is_on[JOB_PLUGIN_TENSORFLOW] || is_on[JOB_PLUGIN_RAY];
@@ -162,8 +166,25 @@ static void require_task(struct decoder *decoder, const struct job *job, enum jo
                        role, text_excerpt(name).text);
 }
 
+/* Services, volumes and host names are named after the Job, and must be DNS labels. */
+static void check_name(struct decoder *decoder, const struct job *job)
+{
+    const bool *is_on = job->plugins.is_on;
+    const char *name = job->identity->name;
+    const char *objection = NULL;
+    if ((is_on[JOB_PLUGIN_SVC] || is_on[JOB_PLUGIN_SSH]) && strchr(name, '.'))
+        objection = "has a dot, which the plugins svc and ssh cannot use";
+    else if (is_on[JOB_PLUGIN_RAY] &&
+             strlen(name) + strlen(RAY_SERVICE_SUFFIX) > JOB_NAME_BYTES_MAX)
+        objection = "is too long for the Service of the plugin ray";
+    if (objection)
+        decoder_fault(decoder, arena_printf(&decoder->arena, "metadata.name: %s %s",
+                                            text_excerpt(name).text, objection));
+}
+
 void job_plugins_check(struct decoder *decoder, const struct job *job)
 {
+    check_name(decoder, job);
     require_task(decoder, job, JOB_PLUGIN_MPI, "master", job->plugins.mpi.master);
     require_task(decoder, job, JOB_PLUGIN_RAY, "head", job->plugins.ray.head);
 }

@@ -8,12 +8,10 @@
 #include "dialect/containers.h"
 #include "dialect/membership.h"
 
-#define NAME_BYTES_MAX 63 /* Names of Jobs and their pods become labels' values and host names. */
-
 static bool is_dns_label(const char *text)
 {
     size_t length = strlen(text);
-    return length && length <= NAME_BYTES_MAX &&
+    return length && length <= JOB_NAME_BYTES_MAX &&
            strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-") == length && text[0] != '-' &&
            text[length - 1] != '-';
 }
@@ -90,10 +88,10 @@ static void check_task(struct decoder *decoder, const struct job *job, const str
                        task->replicas);
     if (task->least_partitions && task->least != task->least_partitions * task->partition_size)
         DECODER_REFUSE(decoder, least, "is not minPartitions x partitionSize");
-    if (strlen(longest_name) > NAME_BYTES_MAX)
+    if (strlen(longest_name) > JOB_NAME_BYTES_MAX)
         DECODER_REFUSE(decoder, task->value,
                        "would have the pod %s, whose name is over %d characters",
-                       text_excerpt(longest_name).text, NAME_BYTES_MAX);
+                       text_excerpt(longest_name).text, JOB_NAME_BYTES_MAX);
     check_topology(decoder, value_get(task->value, "partitionPolicy"));
     check_template(decoder, task);
 }
@@ -103,11 +101,14 @@ static void check_dependencies(struct decoder *decoder, const struct job *job)
     struct graph graph = {0};
     for (const struct task *task = job->tasks; task < job->tasks + job->task_count; task++) {
         VALUE_FOR_EACH (name, value_get(value_get(task->value, "dependsOn"), "name")) {
-            const struct task *other = job_task_named(job, name->text);
-            if (other)
-                graph_add_edge(&graph, (size_t)(task - job->tasks), (size_t)(other - job->tasks));
-            else
+            const struct task *other = decoder->fault ? NULL : job_task_named(job, name->text);
+            if (!other)
                 DECODER_REFUSE(decoder, name, "is not the name of a task");
+            else if (graph.edges.count == GRAPH_EDGES_MAX)
+                DECODER_REFUSE(decoder, name, "takes the Job past %d dependencies",
+                               GRAPH_EDGES_MAX);
+            else
+                graph_add_edge(&graph, (size_t)(task - job->tasks), (size_t)(other - job->tasks));
         }
     }
     if (graph_has_cycle(&graph, job->task_count))
@@ -132,10 +133,10 @@ static void check_volumes(struct decoder *decoder, const struct job *job)
 
 void job_check_rules(struct decoder *decoder, const struct job *job)
 {
-    if (strlen(job->identity->name) > NAME_BYTES_MAX)
+    if (strlen(job->identity->name) > JOB_NAME_BYTES_MAX)
         decoder_fault(decoder,
                       arena_printf(&decoder->arena, "metadata.name: %s is over %d characters",
-                                   text_excerpt(job->identity->name).text, NAME_BYTES_MAX));
+                                   text_excerpt(job->identity->name).text, JOB_NAME_BYTES_MAX));
     if (!job->task_count)
         decoder_fault(decoder, "spec.tasks: there must be at least one task");
     for (size_t i = 0; i < job->task_count && !decoder->fault; i++)

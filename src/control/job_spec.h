@@ -6,6 +6,7 @@
 
 #define JOB_TASKS_MAX 1000
 #define JOB_PODS_MAX 50000
+#define JOB_NAME_BYTES_MAX 63 /* Names of Jobs and their pods become labels and host names. */
 #define NOT_SET (-1)
 
 enum job_event {

@@ -34,6 +34,16 @@ def shipped_account(cluster, account=SERVICE_ACCOUNT):
     return {"user": {"token": token.strip()}, "namespace": NAMESPACE}
 
 
+_controller_accounts = {}
+
+
+def start_shipped_controller(cluster, *flags):
+    """With just the rights that it ships with, which are installed once for a control plane."""
+    if cluster.plane not in _controller_accounts:
+        _controller_accounts[cluster.plane] = shipped_account(cluster, CONTROLLER_ACCOUNT)
+    return cluster.start_controller(*flags, **_controller_accounts[cluster.plane])
+
+
 @functools.cache
 def _shipped_configuration(plane):
     lines = plane.kubectl(
