@@ -128,8 +128,11 @@ static bool make_way(struct tour *tour)
          *job && tour->spec.concurrency != CONCURRENCY_ALLOW; job++) {
         if (!is_running(*job))
             continue;
-        if (tour->spec.concurrency == CONCURRENCY_FORBID)
+        if (tour->spec.concurrency == CONCURRENCY_FORBID) {
+            round_notice(tour->round, false, "JobAlreadyActive",
+                         "the next Job waits for %s, as concurrencyPolicy is Forbid", (*job)->name);
             return false;
+        }
         round_witness(tour->round, API_CRON_JOB, tour->round->subject->ns,
                       tour->round->subject->name);
         round_delete(tour->round, *job, SAME_OBJECT, "Background");
@@ -157,7 +160,12 @@ static bool start_due_job(struct tour *tour)
         tour->scheduled_ms = due_ms;
         return false;
     }
-    if (round->unix_ms - due_ms >= spec->deadline_ms + SECOND_MS || !make_way(tour))
+    if (round->unix_ms - due_ms >= spec->deadline_ms + SECOND_MS) {
+        round_notice(round, true, "MissSchedule", "the Job of %s is past startingDeadlineSeconds",
+                     timestamp_seconds(due_ms).text);
+        return false;
+    }
+    if (!make_way(tour))
         return false;
     round_create(round, API_JOB, make_job(tour, name, due_ms), "FailedCreate");
     round_notice(round, false, "SuccessfulCreate", "created Job %s", name);
