@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/timestamp.h"
 #include "control/command.h"
+#include "control/job_flow.h"
 #include "control/job_policies.h"
 #include "control/job_slots.h"
 #include "control/job_supply.h"
@@ -111,7 +112,7 @@ static void expire(struct job_run *run)
     int64_t due_unix_ms = ended_ms + run->job.ttl_s * SECOND_MS;
     if (due_unix_ms > run->round->unix_ms)
         round_wake_at(run->round, due_unix_ms);
-    else if (!run->round->deeds.count)
+    else if (!run->round->deeds.count && !job_flow_awaits_end(run->round, run->job.metadata))
         round_delete(run->round, run->job.identity, SAME_VERSION, "Foreground");
 }
 

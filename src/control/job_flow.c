@@ -1,5 +1,7 @@
 #include "control/job_flow.h"
 
+#include <string.h>
+
 #include "base/graph.h"
 #include "control/flow_status.h"
 #include "control/keys.h"
@@ -34,11 +36,16 @@ static void check_step(struct decoder *decoder, const struct value *steps, const
         DECODER_REFUSE(decoder, step, "needs the name of a JobTemplate that no other step has");
     VALUE_FOR_EACH (target,
                     read_array(decoder, read_object(decoder, step, "dependsOn"), "targets")) {
+        if (decoder->fault)
+            return;
         size_t other = position_of(steps, target->text);
-        if (other < value_count(steps))
-            graph_add_edge(graph, position, other);
-        else
+        if (other == value_count(steps))
             DECODER_REFUSE(decoder, target, "is not the name of a step");
+        else if (graph->edges.count == GRAPH_EDGES_MAX)
+            DECODER_REFUSE(decoder, target, "takes the JobFlow past %d dependencies",
+                           GRAPH_EDGES_MAX);
+        else
+            graph_add_edge(graph, position, other);
     }
 }
 
@@ -153,6 +160,19 @@ void job_flow_reconcile(struct round *round)
     if (!round->subject->terminating)
         run_flow(round, decoder.root, decoder.fault);
     decoder_free(&decoder);
+}
+
+bool job_flow_awaits_end(struct round *round, const struct value *job_metadata)
+{
+    const struct cached *job = round->subject;
+    const char *mark = value_get_text(value_get(job_metadata, "labels"), FLOW_KEY);
+    const char *dot = mark ? strchr(mark, '.') : NULL; /* A namespace has none. */
+    const struct cached *flow = dot ? round_get(round, API_JOB_FLOW, job->ns, dot + 1) : NULL;
+    if (!flow || flow->terminating || !text_equal(flow->uid, job->owner_uid))
+        return false;
+    const struct value *conditions =
+        value_get(value_get(round_read(round, flow), "status"), "conditions");
+    return !text_equal(value_get_text(value_get(conditions, job->name), "phase"), job->phase);
 }
 
 void job_template_reconcile(struct round *round)
