@@ -121,7 +121,7 @@ static const struct cached *parent_of(struct round *round, const struct cached *
     return queue->index ? round_get(round, API_QUEUE, "", queue->index) : NULL;
 }
 
-static void check_ancestors(struct review *review, struct limits limits)
+static void check_lineage(struct review *review)
 {
     struct round *round = review->round;
     const struct cached *queue = round->subject;
@@ -135,7 +135,6 @@ static void check_ancestors(struct review *review, struct limits limits)
             arena_printf(arena, "queue %s does not exist", text_excerpt(queue->index).text));
     for (const struct cached *above = parent_of(round, queue);
          above && above->index && !review->decoder.fault; above = parent_of(round, above)) {
-        const char *what = arena_printf(arena, "its ancestor %s", above->name);
         if (text_equal(above->name, queue->name))
             review_object_by_cache(
                 review, "spec.parent",
@@ -144,9 +143,19 @@ static void check_ancestors(struct review *review, struct limits limits)
             review_object_by_cache(review, "spec.parent",
                                    arena_printf(arena, "it would be more than %jd levels deep",
                                                 (intmax_t)round->settings->queue_depth_max));
+    }
+}
+
+/* Only after check_lineage(), whose fault keeps this out of a cycle. */
+static void check_ancestors(struct review *review, struct limits limits)
+{
+    struct round *round = review->round;
+    for (const struct cached *above = parent_of(round, round->subject);
+         above && above->index && !review->decoder.fault; above = parent_of(round, above)) {
+        const char *what = arena_printf(&round->arena, "its ancestor %s", above->name);
         review_object_by_cache(review, "spec.capability",
                                excess_over(limits.capability, limits_of(review, above).capability,
-                                           false, what, arena));
+                                           false, what, &round->arena));
     }
 }
 
@@ -219,6 +228,7 @@ void review_queue(struct review *review)
         check_root(review, limits);
         return;
     }
+    check_lineage(review);
     check_ancestors(review, limits);
     check_children(review, queue->name, limits, (struct limits){0});
     const struct cached *parent = parent_of(review->round, queue);
