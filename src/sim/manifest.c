@@ -222,12 +222,15 @@ static void add_made_object(void *context, const struct value *root)
 
 static void read_volcano_job(struct source *source)
 {
-    if (source->input->pods.count + JOB_PODS_MAX > INPUT_PODS_MAX)
+    if (source->input->pods.count + JOB_PODS_MAX > INPUT_PODS_MAX) {
         input_error(source->input, "%s: its pods could make more than %d in all", source->label,
                     INPUT_PODS_MAX);
-    else
-        report_fault(source, volcano_job_expand(source->root, source->name, add_made_object, source,
-                                                source->scratch));
+        return;
+    }
+    const struct job_complaints complaints =
+        volcano_job_expand(source->root, source->name, add_made_object, source, source->scratch);
+    report_fault(source, complaints.fault);
+    report_doubt(source, complaints.warning);
 }
 
 static void read_object_of_kind(struct source *source, const char *api_version)

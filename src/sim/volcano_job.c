@@ -39,8 +39,8 @@ static void make_all(struct expansion *expansion, const struct job *job)
     }
 }
 
-const char *volcano_job_expand(const struct value *root, const char *name, made_object_sink *sink,
-                               void *context, struct arena *arena)
+struct job_complaints volcano_job_expand(const struct value *root, const char *name,
+                                         made_object_sink *sink, void *context, struct arena *arena)
 {
     static const struct cache no_objects;
     struct cached *identity = cached_decode(API_JOB, root);
@@ -50,11 +50,12 @@ const char *volcano_job_expand(const struct value *root, const char *name, made_
     struct decoder decoder = {.root = root};
     const struct job job = job_decode(&decoder, identity, value_get(root, "metadata"),
                                       read_object(&decoder, root, "spec"), settings.scheduler_name);
-    const char *fault = arena_strdup(arena, decoder.fault);
-    if (!fault && job_is_active(job_phase_named(identity->phase)))
+    const struct job_complaints complaints = {arena_strdup(arena, decoder.fault),
+                                              arena_strdup(arena, job.warning)};
+    if (!complaints.fault && job_is_active(job_phase_named(identity->phase)))
         make_all(&expansion, &job);
     decoder_free(&decoder);
     round_free(&expansion.round);
     cached_free(identity);
-    return fault;
+    return complaints;
 }
