@@ -141,9 +141,16 @@ static bool make_way(struct tour *tour)
     return true;
 }
 
-/* Of several that were missed, only the latest runs. Its name follows from its time, so it is made
- * once. Returns whether this round makes it; the next then finds it, and records its time. */
-static bool start_due_job(struct tour *tour)
+/* It follows from the time, so each Job is made once. */
+static const char *job_name_at(struct round *round, int64_t at_ms)
+{
+    return arena_printf(&round->arena, "%s-%jd", round->subject->name,
+                        (intmax_t)(at_ms / MINUTE_MS));
+}
+
+/* The time whose Job is still to be made, or 0. Of several that were missed, only the latest runs.
+ * A time counts as scheduled from the round that finds its Job. */
+static int64_t follow_schedule(struct tour *tour)
 {
     struct round *round = tour->round;
     const struct cron_job *spec = &tour->spec;
@@ -152,24 +159,23 @@ static bool start_due_job(struct tour *tour)
     int64_t next_ms = cron_next(&spec->schedule, spec->clock, after_ms, round->unix_ms);
     if (next_ms)
         round_wake_at(round, next_ms);
-    if (!due_ms)
-        return false;
-    const char *name =
-        arena_printf(&round->arena, "%s-%jd", round->subject->name, (intmax_t)(due_ms / MINUTE_MS));
-    if (round_get(round, API_JOB, round->subject->ns, name)) {
-        tour->scheduled_ms = due_ms;
-        return false;
-    }
-    if (round->unix_ms - due_ms >= spec->deadline_ms + SECOND_MS) {
+    if (!due_ms || !round_get(round, API_JOB, round->subject->ns, job_name_at(round, due_ms)))
+        return due_ms;
+    tour->scheduled_ms = due_ms;
+    return 0;
+}
+
+static void start_job(struct tour *tour, int64_t due_ms)
+{
+    struct round *round = tour->round;
+    const char *name = job_name_at(round, due_ms);
+    if (round->unix_ms - due_ms >= tour->spec.deadline_ms + SECOND_MS) {
         round_notice(round, true, "MissSchedule", "the Job of %s is past startingDeadlineSeconds",
                      timestamp_seconds(due_ms).text);
-        return false;
+    } else if (make_way(tour)) {
+        round_create(round, API_JOB, make_job(tour, name, due_ms), "FailedCreate");
+        round_notice(round, false, "SuccessfulCreate", "created Job %s", name);
     }
-    if (!make_way(tour))
-        return false;
-    round_create(round, API_JOB, make_job(tour, name, due_ms), "FailedCreate");
-    round_notice(round, false, "SuccessfulCreate", "created Job %s", name);
-    return true;
 }
 
 static json_t *time_or_null(int64_t unix_ms)
@@ -192,14 +198,17 @@ static json_t *make_status(const struct tour *tour)
     return status;
 }
 
+/* A Job may go only once the status has its times, or it would be made again. The new Job comes
+ * last, so that its refusal holds up nothing else. */
 static void take_tour(struct tour *tour, const struct value *status)
 {
     note_successes(tour);
-    if (!tour->spec.suspended && start_due_job(tour))
+    int64_t due_ms = tour->spec.suspended ? 0 : follow_schedule(tour);
+    if (round_set_status(tour->round, status, make_status(tour)))
         return;
-    /* A Job may go only once the status has its times, or it would be made again. */
-    if (!round_set_status(tour->round, status, make_status(tour)))
-        prune_history(tour);
+    prune_history(tour);
+    if (due_ms)
+        start_job(tour, due_ms);
 }
 
 void cron_job_reconcile(struct round *round)

@@ -1,11 +1,13 @@
 """CronJobs. No test waits for the clock: each names a time of day that has just gone by."""
 
 from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from testbed import volcano
+from testbed.faults import Fail, match
 from testbed.jobs import cron_job, cron_job_path, job_path, job_spec
 
 from .admission import start_shipped_controller
@@ -138,3 +140,20 @@ def test_nothing_starts_while_it_is_suspended_late_or_invalid(cluster):
     patch(cluster, "invalid", timeZone="UTC")
     for name in ("suspended", "late", "invalid"):
         wait_for_jobs(cluster, name, 0)
+
+
+def test_a_job_that_is_refused_holds_up_neither_the_status_nor_the_history(job_cluster):
+    cluster = job_cluster
+    proxy = cluster.start_proxy()
+    cluster.start_controller(via=proxy)
+    create_overdue(cluster, "c", successfulJobsHistoryLimit=0)
+    wait_for_jobs(cluster, "c", 0)
+    proxy.inject(Fail(match("POST", JOBS), HTTPStatus.FORBIDDEN))
+    patch(cluster, "c", schedule=daily_at(1))
+    cluster.wait_for_event("c", "FailedCreate")
+
+    cluster.command_job(job_name("c", 0), "CompleteJob")
+
+    cluster.until_equal(lambda: (jobs_of(cluster, "c"), active(cluster, "c")), ([], []))
+    proxy.heal()
+    wait_for_jobs(cluster, "c", 1)
