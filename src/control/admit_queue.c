@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/number.h"
 #include "dialect/amounts.h"
 #include "model/queue.h"
 
@@ -121,12 +122,22 @@ static const struct cached *parent_of(struct round *round, const struct cached *
     return queue->index ? round_get(round, API_QUEUE, "", queue->index) : NULL;
 }
 
+/* Of a queue and its descendants, who move with it. The count stops at `most`. */
+static int64_t count_levels(struct round *round, const char *name, int64_t most)
+{
+    int64_t below = 0;
+    for (const struct cached *const *child = round_find(round, API_QUEUE, BY_INDEX, name);
+         *child && below < most - 1; child++)
+        below = max64(below, count_levels(round, (*child)->name, most - 1));
+    return below + 1;
+}
+
 static void check_lineage(struct review *review)
 {
     struct round *round = review->round;
     const struct cached *queue = round->subject;
     struct arena *arena = &round->arena;
-    int64_t depth = 1;
+    int64_t depth = count_levels(round, queue->name, round->settings->queue_depth_max);
     if (text_equal(queue->index, queue->name))
         decoder_fault(&review->decoder, "spec.parent: a queue cannot be its own parent");
     if (!text_equal(queue->index, ROOT_QUEUE) && !parent_of(round, queue))
@@ -141,7 +152,8 @@ static void check_lineage(struct review *review)
                 arena_printf(arena, "queue %s is its own descendant", queue->index));
         if (++depth > round->settings->queue_depth_max)
             review_object_by_cache(review, "spec.parent",
-                                   arena_printf(arena, "it would be more than %jd levels deep",
+                                   arena_printf(arena,
+                                                "the tree would be more than %jd levels deep",
                                                 (intmax_t)round->settings->queue_depth_max));
     }
 }

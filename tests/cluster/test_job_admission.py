@@ -294,6 +294,7 @@ def test_updates_and_deletions_keep_jobs_and_the_tree_of_queues_sound(cluster, w
         ((of_job, {"tasks": [task("a", 1)]}), "spec.minAvailable", "1 replicas"),
         ((of_queue("root"), {"capability": cpu(1)}), "spec", "cannot be changed"),
         ((of_queue("org"), {"parent": "team"}), "spec.parent", "descendant"),
+        ((of_queue("org"), {"parent": "d4"}), "spec.parent", "5 levels"),
         ((of_queue("org"), {"deserved": cpu(4)}), "spec.deserved", "added up"),
         ((of_queue("org"), {"capability": cpu(5), "deserved": cpu(5)}), "spec.capability", "team"),
         ((of_queue("root"), None), "metadata.name", "cannot be deleted"),
@@ -306,6 +307,7 @@ def test_updates_and_deletions_keep_jobs_and_the_tree_of_queues_sound(cluster, w
         (of_job, kept["spec"]),
         (object_path(wrong), {"minAvailable": 1, "maxRetry": 9}),
         (of_queue("team"), {"deserved": cpu(6)}),
+        (of_queue("org"), {"parent": "d3"}),
         (of_queue("team"), None),
     ]
     assert mismatches(refused, change) == []
