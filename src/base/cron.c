@@ -12,8 +12,8 @@
 #define SATURDAY 6
 #define SUNDAY_AGAIN 7
 #define WHOLE_DAY_MS (24 * HOUR_MS)
-#define HORIZON_MS (9 * 366 * WHOLE_DAY_MS) /* From one 29 February to the next, at the most. */
-#define LEAP_MS (15 * MINUTE_MS)            /* Every zone's hours begin on a multiple of this. */
+#define HORIZON_MS (9 * (366 * WHOLE_DAY_MS)) /* From one 29 February to the next, at the most. */
+#define LEAP_MS (15 * MINUTE_MS)              /* Every zone's hours begin on a multiple of this. */
 #define NAME_LETTERS 3
 
 static const struct field_form {
@@ -66,8 +66,8 @@ static bool read_range(const struct field_form *form, const char *text, struct a
     if (!is_star(parts.items[0]) && (ends.count == 2 || parts.count == 1) &&
         !read_value(form, ends.items[ends.count - 1], &last))
         return false;
-    for (int64_t value = first; value <= last; value = add64(value, step))
-        *allowed |= UINT64_C(1) << value;
+    for (int64_t value = first; value <= last; value++)
+        *allowed |= (uint64_t)((value - first) % step == 0) << value;
     return first <= last;
 }
 

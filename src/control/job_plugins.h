@@ -67,6 +67,6 @@ struct job_plugin_info {
 extern const struct job_plugin_info job_plugin_infos[JOB_PLUGIN_COUNT];
 
 /* As Volcano does, it ignores an argument that it cannot read; but it says so in `*warning`. */
-struct job_plugins job_plugins_decode(struct decoder *decoder, const struct value *plugins,
+struct job_plugins job_plugins_decode(struct decoder *decoder, const struct value *map,
                                       const char **warning);
 void job_plugins_check(struct decoder *decoder, const struct job *job);
