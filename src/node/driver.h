@@ -28,7 +28,8 @@ void driver_close(struct driver *driver);
 /* Call it at every turn of the loop. What the functions below return changes only here. */
 int64_t driver_tick(struct driver *driver);
 
-/* NULL until every card has been looked at once. From then on it is never NULL. */
+/* NULL until every card has been looked at once. From then on it is never NULL. What it points to
+ * lasts until driver_changes() rises. */
 const struct machine *driver_machine(const struct driver *driver);
 
 /* Why there is no driver to talk to, or NULL. If it goes away, every card is lost. */
