@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "node/helper_protocol.h"
+#include "node/nvml_helper.h"
 
 static const struct {
     const char *name, *summary;
@@ -11,6 +13,7 @@ static const struct {
     {"scheduler", "Bind pods to nodes and cards on a cluster.", scheduler_command},
     {"controller", "Run Volcano's Jobs, and open and close its Queues.", controller_command},
     {"simulate", "Show where pods would go, from manifests or kubectl dumps.", simulate_command},
+    {"cards", "Show this machine's cards and their health.", cards_command},
     {"job", "Run, list, view, suspend, resume and delete Jobs.", job_command},
     {"queue", "Create, list, open, close and delete Queues.", queue_command},
     {"pod", "List the pods of Jobs and Queues.", pod_command},
@@ -76,6 +79,8 @@ static enum exit_status run_as(const char *program, struct strings arguments, st
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && text_equal(argv[1], HELPER_COMMAND))
+        nvml_helper_run(argv[2]);
     struct arena arena = {0};
     struct strings arguments = {(const char **)argv + 1, argc ? (size_t)argc - 1 : 0};
     enum exit_status status = run_as(program_invocation_short_name, arguments, &arena);
