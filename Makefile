@@ -4,9 +4,10 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 SANITIZE ?= OFF
 WERROR ?= OFF
+KIT ?= $(BUILD)/gpu-check-kit
 # Debian's Python packages are for its own interpreter, which need not be first on PATH.
 PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
-C_FILES = $(wildcard src/*/*.[ch] bench/*.c tests/unit/*.[ch] tests/unit/*/*.[ch] tests/stand_ins/*/*.[ch])
+C_FILES = $(wildcard src/*/*.[ch] bench/*.c tests/*/*.[ch] tests/*/*/*.[ch])
 
 export PYTHON
 export ALLOT_BUILD := $(abspath $(BUILD))
@@ -16,7 +17,7 @@ MAKEFLAGS += --no-print-directory
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DALLOT_SANITIZE=$(SANITIZE) \
 	-DALLOT_WERROR=$(WERROR) -DCMAKE_RULE_MESSAGES=OFF $(1) >/dev/null
 
-.PHONY: all demo test test-node cluster bench lint format clean
+.PHONY: all demo test test-node cluster bench gpu-check gpu-check-kit lint format clean
 
 all:
 	@scripts/install-packages build
@@ -45,6 +46,14 @@ bench: all
 	@scripts/install-packages test
 	@cmake --build $(BUILD) --parallel $(JOBS) --target reclaim-plan
 	$(PYTHON) -m bench $(BENCH_FLAGS)
+
+# A machine with a GPU may have no compiler and no network, so this takes what is already built.
+gpu-check:
+	@test -x $(KIT)/allot || test -x $(BUILD)/allot || $(MAKE) all
+	@python3 scripts/gpu_check.py $(firstword $(wildcard $(KIT)/allot) $(BUILD)/allot) $(CHECK_FLAGS)
+
+gpu-check-kit: all
+	@python3 scripts/gpu_check.py $(BUILD)/allot --pack $(KIT)
 
 lint:
 	@scripts/install-packages lint
