@@ -3,14 +3,15 @@
 The rate counts from the first bind to the last. CPU and peak memory are the scheduler's own,
 start-up included. Each trial has a fresh control plane. The workload filter-calls instead times
 the extender's /filter, on nodes that hold 20 pods each, and reclaim-plan times the core alone as
-it finds victims for a gang of 512 GPUs. Exits with 1 if a goal is missed.
+it finds victims for a gang of 512 GPUs. jobs times the controller and the scheduler together,
+against bare creates and binds of the same pods. Exits with 1 if a goal is missed.
 """
 
 import argparse
 import os
 import sys
 
-from bench import filter_calls, reclaim_plan, report
+from bench import filter_calls, jobs, reclaim_plan, report
 from bench.trial import Result, run_trial
 from bench.workloads import ALLOT, CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
 from testbed.allot import binary
@@ -18,13 +19,14 @@ from testbed.processes import exit_on_signals
 from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
-NAMES = [*WORKLOADS, filter_calls.NAME, reclaim_plan.NAME]
+NAMES = [*WORKLOADS, jobs.NAME, filter_calls.NAME, reclaim_plan.NAME]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     parser.add_argument("--nodes", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--pods", type=int, default=5000, help="default: %(default)s")
+    parser.add_argument("--jobs", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=1, help="trials to take the median of")
     parser.add_argument("--calls", type=int, default=500, help="of /filter, to take the median of")
     parser.add_argument("--workloads", nargs="+", choices=NAMES, default=NAMES)
@@ -37,6 +39,9 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"{each.NAME} needs at least {each.FEWEST_NODES} nodes")
     if options.backlogs and not FEWEST_PODS <= options.pods <= options.nodes * CARDS_PER_NODE:
         parser.error(f"--pods must be from {FEWEST_PODS} to {CARDS_PER_NODE} times --nodes")
+    most_jobs = options.nodes * CARDS_PER_NODE // jobs.PODS_PER_JOB
+    if jobs.NAME in options.workloads and not 1 <= options.jobs <= most_jobs:
+        parser.error(f"--jobs must be from 1 to the {most_jobs} that the nodes hold")
     return options
 
 
@@ -67,6 +72,16 @@ def measure_backlogs(options: argparse.Namespace) -> list[report.Verdict]:
     return report.verdicts(results)
 
 
+def measure_jobs(options: argparse.Namespace) -> list[report.Verdict]:
+    results = []
+    for run in range(1, options.runs + 1):
+        print(f"Run {run} of {options.runs}: {jobs.NAME}", file=sys.stderr)
+        results.append(jobs.run(options.nodes, options.jobs))
+    title = f"{options.jobs} Jobs of {jobs.PODS_PER_JOB} pods"
+    print(f"\n{title}\n\n{report.jobs_tables(results)}\n", flush=True)
+    return report.jobs_verdicts(results)
+
+
 def measure_filter_calls(options: argparse.Namespace) -> list[report.Verdict]:
     print(f"Filling a cluster for {filter_calls.NAME}", file=sys.stderr)
     results = filter_calls.run(options.nodes, options.calls)
@@ -89,6 +104,8 @@ def main() -> int:
         flush=True,
     )
     verdicts = measure_backlogs(options) if options.backlogs else []
+    if jobs.NAME in options.workloads:
+        verdicts += measure_jobs(options)
     if filter_calls.NAME in options.workloads:
         verdicts += measure_filter_calls(options)
     if reclaim_plan.NAME in options.workloads:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
-from bench import filter_calls, reclaim_plan
+from bench import filter_calls, jobs, reclaim_plan
 from bench.trial import Result
 from bench.workloads import ALLOT, CARDS_PER_NODE, EXTENDER, KUBE_SCHEDULER, WORKLOADS
 
@@ -20,6 +20,7 @@ FILTER_HEADINGS = ("Nodes in the call", "Pods on them", "Pods a card", "One fits
 FILTER_NOTE = """\
 Medians of /filter as a caller on loopback sees it. The last two rows are parts of that cluster,
 asked about in turn after the second was filled further."""
+JOBS_HEADINGS = ("Who", "Time", "Writes a Job", "API server's CPU", "Own CPU", "Peak memory")
 RECLAIM_HEADINGS = ("Cards", "The gang", "Pods in its way", "Victims", "CPU time")
 
 
@@ -64,6 +65,8 @@ COST_GOALS: Goals = {
 }
 
 GANG_GOAL = Goal("bind rate", 0.8, more_is_better=True, baseline=" that of plain pods")
+JOBS_TIME_GOAL = Goal("the time", 3, baseline=" that of bare creates and binds")
+JOBS_MEMORY_GOAL = Goal("peak memory of both roles", 50, unit=" MiB", baseline="")
 RECLAIM_GOAL = Goal("the slowest case", 100, unit=" ms", baseline="")
 FILTER_GOAL = Goal("the median call", 2, unit=" ms", baseline="")
 # No slower, but for noise.
@@ -117,6 +120,18 @@ def filter_verdicts(results: filter_calls.Results) -> list[Verdict]:
     return [Verdict(filter_calls.NAME, goal, figure) for goal, figure in figures.items()]
 
 
+def _slowdown(run: jobs.Result) -> float:
+    return run.allot.seconds / run.bare.seconds
+
+
+def jobs_verdicts(runs: Sequence[jobs.Result]) -> list[Verdict]:
+    memories = [sum(cost.peak_memory_mib for cost in run.costs.values()) for run in runs]
+    return [
+        Verdict(jobs.NAME, JOBS_TIME_GOAL, statistics.median(map(_slowdown, runs))),
+        Verdict(jobs.NAME, JOBS_MEMORY_GOAL, statistics.median(memories)),
+    ]
+
+
 def reclaim_verdicts(cases: Sequence[reclaim_plan.Case]) -> list[Verdict]:
     return [Verdict(reclaim_plan.NAME, RECLAIM_GOAL, max(case.cpu_ms for case in cases))]
 
@@ -131,6 +146,19 @@ def table(results: Results) -> str:
 
 def filter_table(results: filter_calls.Results) -> str:
     return f"{_aligned([FILTER_HEADINGS, *map(_filter_cells, results)])}\n\n{FILTER_NOTE}"
+
+
+def jobs_tables(runs: Sequence[jobs.Result]) -> str:
+    """Of the run whose ratio of times is the median."""
+    run = sorted(runs, key=_slowdown)[len(runs) // 2]
+    rows = [JOBS_HEADINGS, _timing_cells("bare requests", run.bare, run.jobs)]
+    rows.append(_timing_cells(ALLOT, run.allot, run.jobs))
+    rows += [
+        (f"  {role}", "", "", "", f"{cost.cpu_seconds:.1f} s", f"{cost.peak_memory_mib:.1f} MiB")
+        for role, cost in run.costs.items()
+    ]
+    writes = [(name, f"{count / run.jobs:.2f}") for name, count in run.allot.writes.most_common()]
+    return "\n\n".join([_aligned(rows), _aligned([("allot's writes", "A Job"), *writes])])
 
 
 def reclaim_table(cases: Sequence[reclaim_plan.Case]) -> str:
@@ -152,6 +180,11 @@ def _cells(runs: Sequence[Result]) -> list[str]:
         f"{middle.peak_memory_mib:.1f} MiB",
         f"{middle.events_per_pod:.2f}",
     ]
+
+
+def _timing_cells(who: str, timing: jobs.Timing, job_count: int) -> tuple[str, ...]:
+    writes = f"{timing.writes.total() / job_count:.1f}"
+    return (who, f"{timing.seconds:.1f} s", writes, f"{timing.server_cpu_seconds:.1f} s", "", "")
 
 
 def _filter_cells(times: filter_calls.Times) -> list[str]:

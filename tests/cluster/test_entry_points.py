@@ -112,3 +112,13 @@ def test_benchmark_judges_gangs_by_plain_pods_and_checks_its_reclaim_plans(tmp_p
 
     goals = re.findall(r"^(\S+): .*goal: .*: (?:met|MISSED)$", bench.log(), re.M)
     assert goals == ["gangs", "reclaim-plan"], bench.log()
+
+
+def test_benchmark_judges_jobs_by_bare_requests_and_counts_their_writes(tmp_path):
+    sizes = ("--nodes", "5", "--jobs", "10")
+    with run_module(tmp_path, "bench", *sizes, "--workloads", "jobs") as bench:
+        bench.wait_for_exit()
+
+    output = bench.log()
+    assert re.findall(r"^(\S+): .*goal: .*: (?:met|MISSED)$", output, re.M) == ["jobs"] * 2, output
+    assert re.search(r"^POST pods +4\.00$", output, re.M), output
