@@ -49,7 +49,8 @@ def test_scheduler_with_no_cluster_says_how_to_name_one(tmp_path):
 
 def test_every_flag_is_documented():
     manual = "".join(page.read_text() for page in (REPOSITORY / "docs").glob("*.md"))
-    flags = re.findall(r"--[a-z-]+", allot("scheduler", "-h")[0] + allot("simulate", "-h")[0])
+    helps = "".join(allot(command, "-h")[0] for command in ("scheduler", "controller", "simulate"))
+    flags = re.findall(r"--[a-z-]+", helps)
     assert [flag for flag in flags if flag not in manual] == []
 
 
