@@ -6,6 +6,15 @@
 #include "node/helper_protocol.h"
 #include "node/nvml_helper.h"
 
+/* A distribution's libcurl loads GnuTLS for protocols that we never speak, and its start-up costs
+ * most of a megabyte. This is GnuTLS's own hook to leave that to whoever does use it. */
+int gnutls_starts_on_demand(void) __asm__("_gnutls_global_init_skip");
+
+int gnutls_starts_on_demand(void)
+{
+    return true;
+}
+
 static const struct {
     const char *name, *summary;
     enum exit_status (*run)(struct strings arguments, struct arena *arena);
