@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,12 +10,26 @@
 
 /* Most arenas hold one decoded object of under a kilobyte, so chunks stay small. */
 #define CHUNK_BYTES 512
+#define SHARED_BYTES_MAX (CHUNK_BYTES / 4) /* More than this begins no chunk for others. */
 
 struct arena_chunk {
     struct arena_chunk *older;
     size_t used, size;
     alignas(void *) char bytes[];
 };
+
+/* A large block gets a chunk of just its size, behind the newest, whose room stays in use. */
+static struct arena_chunk *add_chunk(struct arena *arena, size_t bytes)
+{
+    bool is_large = bytes > (arena->newest ? SHARED_BYTES_MAX : CHUNK_BYTES);
+    size_t room = is_large ? bytes : CHUNK_BYTES;
+    struct arena_chunk **place = is_large && arena->newest ? &arena->newest->older : &arena->newest;
+    struct arena_chunk *chunk = mem_alloc(1, sizeof *chunk + room);
+    chunk->older = *place;
+    chunk->size = room;
+    *place = chunk;
+    return chunk;
+}
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
@@ -23,13 +38,8 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     bytes += -bytes % alignof(void *);
 
     struct arena_chunk *chunk = arena->newest;
-    if (!chunk || chunk->size - chunk->used < bytes) {
-        size_t room = bytes > CHUNK_BYTES ? bytes : CHUNK_BYTES;
-        chunk = mem_alloc(1, sizeof *chunk + room);
-        chunk->older = arena->newest;
-        chunk->size = room;
-        arena->newest = chunk;
-    }
+    if (!chunk || chunk->size - chunk->used < bytes)
+        chunk = add_chunk(arena, bytes);
     chunk->used += bytes;
     return chunk->bytes + chunk->used - bytes;
 }
