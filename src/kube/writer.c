@@ -51,6 +51,7 @@ static void discard(struct write *write)
     unfile(&writer->flying_by_key, write);
     free(write->path);
     free(write->body);
+    free(write->notes);
     free(write->key);
     free(write->version);
     free(write);
@@ -165,6 +166,8 @@ static void send_write(struct write *write)
     unfile(&writer->unsent_by_key, write);
     if (write->key)
         map_put(&writer->flying_by_key, write->key, write);
+    if (write->make_body && !write->body)
+        write->body = write->make_body(write->notes);
     const struct http_request request = {
         LANE_WRITE,  write->method, write->path,        write->content_type,
         write->body, SILENCE_MS,    .on_done = on_done, .context = write,

@@ -35,6 +35,10 @@ struct write {
     bool (*is_wanted)(void *context, const struct write *write); /* Optional. Asked at each send. */
     void *context;
 
+    /* In place of a body that is not worth its memory while it waits. The writer frees `notes`. */
+    char *(*make_body)(const void *notes);
+    void *notes;
+
     /* The writer's. */
     struct writer *writer;
     int failures;
