@@ -158,7 +158,11 @@ def jobs_tables(runs: Sequence[jobs.Result]) -> str:
         for role, cost in run.costs.items()
     ]
     writes = [(name, f"{count / run.jobs:.2f}") for name, count in run.allot.writes.most_common()]
-    return "\n\n".join([_aligned(rows), _aligned([("allot's writes", "A Job"), *writes])])
+    parts = [_aligned(rows), _aligned([("allot's writes", "A Job"), *writes])]
+    if len(runs) > 1:
+        times = (f"{each.allot.seconds:.1f} s to {each.bare.seconds:.1f} s" for each in runs)
+        parts.append(f"In each run, allot to bare requests: {', '.join(times)}")
+    return "\n\n".join(parts)
 
 
 def reclaim_table(cases: Sequence[reclaim_plan.Case]) -> str:
