@@ -5,7 +5,11 @@
 
 #define SILENCE_MS (15 * SECOND_MS)
 #define EVENTS_WAITING_MAX 10000
-#define READY_SPARE 8 /* Beyond those in flight. Their waiting is what shows that binds flow. */
+#define READY_SPARE 8 /* Beyond those in flight. */
+
+/* So many unanswered binds are a burst. None need wait here for that, as a controller may make
+ * pods no faster than they are bound. */
+#define FLOWING_LEAST 8
 
 /* So many failures in a row are the server's trouble and not some object's. */
 #define FAILURES_BEFORE_PAUSE 8
@@ -95,10 +99,14 @@ void writer_add(struct writer *writer, struct write write)
     make_ready(added);
 }
 
+static size_t unanswered(const struct writer *writer, enum urgency urgency)
+{
+    return writer->ready[urgency].count + writer->flying[urgency].count;
+}
+
 bool writer_has_room(const struct writer *writer, enum urgency urgency)
 {
-    size_t unanswered = writer->ready[urgency].count + writer->flying[urgency].count;
-    return unanswered < flying_max[urgency].alone + READY_SPARE;
+    return unanswered(writer, urgency) < flying_max[urgency].alone + READY_SPARE;
 }
 
 size_t writer_in_flight(const struct writer *writer)
@@ -179,7 +187,7 @@ static void send_write(struct write *write)
 
 static bool may_send(const struct writer *writer, enum urgency urgency)
 {
-    bool binds_flow = writer->ready[URGENCY_PLACEMENT].count > 0;
+    bool binds_flow = unanswered(writer, URGENCY_PLACEMENT) >= FLOWING_LEAST;
     size_t most = binds_flow ? flying_max[urgency].beside_binds : flying_max[urgency].alone;
     /* The clock is read for each write, as the process may have been paused since the last. */
     return writer->ready[urgency].count && writer->flying[urgency].count < most &&
