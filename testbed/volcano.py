@@ -157,7 +157,7 @@ def workload(
         "spec": pod(name, *limits, restartPolicy="Never" if kind == "Job" else "Always")["spec"],
     }
     sizing: Json = {"replicas": size, "selector": {"matchLabels": labels}}
-    return _manifest(
+    return custom_object(
         "batch/v1" if kind == "Job" else "apps/v1",
         kind,
         {"template": template, **({"parallelism": size} if kind == "Job" else sizing), **spec},
