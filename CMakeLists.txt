@@ -33,13 +33,17 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  jansson>=2.14 libcurl>=7.77 libevent libevent_openssl openssl>=3 yaml-0.1)
+                  jansson>=2.14 libcurl>=7.77 libevent libevent_openssl libnghttp2 libprotobuf-c
+                  openssl>=3 yaml-0.1)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
 include(cmake/embed.cmake)
 embed(sources src/dialect/vendors.yaml)
+include(cmake/protobuf.cmake)
+compile_messages(sources src/node/kubelet.proto)
 add_library(allot-core STATIC ${sources})
+target_include_directories(allot-core SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/messages)
 target_include_directories(allot-core PUBLIC src)
 target_link_libraries(allot-core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(allot-core PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")

@@ -14,6 +14,7 @@ from testbed.processes import Process, reserve_port
 
 SCHEDULER = "scheduler"
 CONTROLLER = "controller"
+AGENT = "agent"
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|runtime error:")
 
 

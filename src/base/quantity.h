@@ -8,6 +8,7 @@
 
 #define MILLI INT64_C(1000)
 #define MIB (INT64_C(1) << 20)
+#define GIB_IN_MIB 1024
 
 enum quantity_unit {
     IN_UNITS = 0,

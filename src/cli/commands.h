@@ -11,6 +11,7 @@ enum exit_status cards_command(struct strings arguments, struct arena *arena);
 enum exit_status gpushare_command(struct strings arguments, struct arena *arena);
 enum exit_status volcano_command(struct strings arguments, struct arena *arena);
 
+enum exit_status agent_command(struct strings arguments, struct arena *arena);
 enum exit_status controller_command(struct strings arguments, struct arena *arena);
 enum exit_status volcano_controller_command(struct strings arguments, struct arena *arena);
 

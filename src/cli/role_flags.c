@@ -43,7 +43,6 @@ static const char *const moot_values[] = {
 static struct flags cluster_flags(struct role_settings *settings, struct arena *arena)
 {
     struct process_options *process = settings->process;
-    struct lease_options *lease = settings->lease;
     const struct flag flags[] = {
         {"kubeconfig", "FILE", "Default: $KUBECONFIG, the pod's own settings,\nor ~/.kube/config.",
          .text = &process->sources.kubeconfig},
@@ -54,14 +53,7 @@ static struct flags cluster_flags(struct role_settings *settings, struct arena *
         {"watch-timeout", "SECONDS",
          "Renew each watch this often, and so notice\na silent connection. Default: 30.",
          .number = &process->watch_timeout_s, 1, WATCH_S_MOST},
-        {"leader-elect", NULL, "Act only while holding a Lease.", .on = settings->leader_elect},
-        {"leader-elect-resource-name", "NAME", "Of the Lease. Default: allot- and the command.",
-         .text = &lease->name, .may_be_empty = true},
-        {"leader-elect-resource-namespace", "NAME", "Default: the pod's or the context's.",
-         .text = &lease->ns, .may_be_empty = true},
-        {"leader-elect-lease-duration", "DURATION", "Default: 15s.",
-         .duration_ms = &lease->duration_ms, .least = LEASE_LEAST_MS},
-        {"lock-object-namespace", "NAME", .text = &lease->ns, .may_be_empty = true},
+        {"listen", "HOST:PORT", "Serve /healthz, /readyz and /metrics.", .text = &settings->listen},
         {"log-level", "LEVEL", "debug, info (default), warn or error.",
          .text = &settings->log_level},
         {"log-format", "FORMAT", "text (default) or json.", .text = &settings->log_format},
@@ -71,11 +63,26 @@ static struct flags cluster_flags(struct role_settings *settings, struct arena *
     return FLAGS_COPY(arena, flags);
 }
 
+static struct flags lease_flags(struct role_settings *settings, struct arena *arena)
+{
+    struct lease_options *lease = settings->lease;
+    const struct flag flags[] = {
+        {"leader-elect", NULL, "Act only while holding a Lease.", .on = settings->leader_elect},
+        {"leader-elect-resource-name", "NAME", "Of the Lease. Default: allot- and the command.",
+         .text = &lease->name, .may_be_empty = true},
+        {"leader-elect-resource-namespace", "NAME", "Default: the pod's or the context's.",
+         .text = &lease->ns, .may_be_empty = true},
+        {"leader-elect-lease-duration", "DURATION", "Default: 15s.",
+         .duration_ms = &lease->duration_ms, .least = LEASE_LEAST_MS},
+        {"lock-object-namespace", "NAME", .text = &lease->ns, .may_be_empty = true},
+    };
+    return FLAGS_COPY(arena, flags);
+}
+
 static struct flags listener_flags(struct role_settings *settings, struct arena *arena)
 {
     struct webhook_certificate_options *certificate = &settings->process->certificate;
     const struct flag flags[] = {
-        {"listen", "HOST:PORT", "Serve /healthz, /readyz and /metrics.", .text = &settings->listen},
         {"webhook-listen", "HOST:PORT", "Serve the admission webhook, over TLS.",
          .text = &settings->webhook_listen},
         {"tls-cert-file", "FILE", "For what is served over TLS. It is read again\nwhen it changes.",
@@ -95,19 +102,24 @@ static struct flags listener_flags(struct role_settings *settings, struct arena 
     return FLAGS_COPY(arena, flags);
 }
 
-struct flags role_flags(struct role_settings *settings, struct arena *arena)
+struct flags role_basic_flags(struct role_settings *settings, struct arena *arena)
 {
     settings->process->sources.service_account_dir = SERVICE_ACCOUNT_DIR;
     settings->process->watch_timeout_s = WATCH_S_DEFAULT;
-    settings->process->certificate.lifetime_ms = CERTIFICATE_DEFAULT_MS;
-    settings->lease->duration_ms = LEASE_DEFAULT_MS;
     settings->log_format = "text";
-    struct flags flags =
-        flags_join(cluster_flags(settings, arena), listener_flags(settings, arena), arena);
     return flags_join(
-        flags,
+        cluster_flags(settings, arena),
         flags_moot(STRINGS_OF(moot_switches), STRINGS_OF(moot_values), &settings->moot, arena),
         arena);
+}
+
+struct flags role_flags(struct role_settings *settings, struct arena *arena)
+{
+    settings->process->certificate.lifetime_ms = CERTIFICATE_DEFAULT_MS;
+    settings->lease->duration_ms = LEASE_DEFAULT_MS;
+    struct flags flags =
+        flags_join(role_basic_flags(settings, arena), lease_flags(settings, arena), arena);
+    return flags_join(flags, listener_flags(settings, arena), arena);
 }
 
 bool role_parse(struct role_settings *settings, const struct command *command,
@@ -170,8 +182,8 @@ enum exit_status role_apply(struct role_settings *settings)
     enum exit_status status = configure_log(settings);
     for (size_t i = 0; status == EXIT_DONE && i < COUNT_OF(addresses); i++)
         status = role_check_address(settings, addresses[i][0], addresses[i][1]);
-    settings->lease->duration_ms -=
-        settings->lease->duration_ms % SECOND_MS; /* As a Lease has it. */
+    if (settings->lease) /* Which counts whole seconds. */
+        settings->lease->duration_ms -= settings->lease->duration_ms % SECOND_MS;
     if (status == EXIT_DONE && !settings->tls.certificate != !settings->tls.key)
         return usage_error(settings->command,
                            "a certificate file and a key file are needed together");

@@ -24,6 +24,9 @@ struct role_settings {
 /* The table lives in the arena. It also fills in the defaults of all but the names. */
 struct flags role_flags(struct role_settings *settings, struct arena *arena);
 
+/* Only those of a role that has no Lease and no webhook. */
+struct flags role_basic_flags(struct role_settings *settings, struct arena *arena);
+
 /* Returns false if the program should exit with `*status`. */
 bool role_parse(struct role_settings *settings, const struct command *command,
                 struct strings arguments, struct arena *arena, enum exit_status *status);

@@ -36,7 +36,7 @@ static void route(void *context, struct http_exchange *exchange)
 {
     const struct door *door = context;
     const struct door_routes *routes = &door->doors->routes;
-    if (!routes->take(routes->context, &door->options, exchange))
+    if (!routes->take || !routes->take(routes->context, &door->options, exchange))
         route_page(door, exchange);
 }
 

@@ -25,7 +25,7 @@ struct door {
 struct door_routes {
     bool (*is_ready)(void *context);
     void (*write_metrics)(void *context, struct buf *out);
-    /* For all other paths. Returns false if the door has no such route. */
+    /* Optional, for all other paths. Returns false if the door has no such route. */
     bool (*take)(void *context, const struct door_options *door, struct http_exchange *exchange);
     void *context;
 };

@@ -84,12 +84,14 @@ static void run(struct process *process, const struct role *role)
             deadline_ms = min64(deadline_ms, tick(process, role));
         else if (loop->stop_requests)
             break;
-        deadline_ms = min64(deadline_ms, role->tend_doors(context));
+        if (role->tend_doors)
+            deadline_ms = min64(deadline_ms, role->tend_doors(context));
         if (role->has_stopped(context))
             break;
         loop_wait(loop, deadline_ms);
     }
-    role->dismiss(context);
+    if (role->dismiss)
+        role->dismiss(context);
     loop_wait(loop, 0); /* So that the last answers go out. */
 }
 

@@ -19,8 +19,10 @@ struct role {
     int64_t (*tick)(void *context); /* Only while the connection is ready. */
     void (*stop)(void *context);    /* At each turn after a stop signal. */
     bool (*has_stopped)(void *context);
-    int64_t (*tend_doors)(void *context); /* For answers that it has put off; at every turn. */
-    void (*dismiss)(void *context);       /* Gives those at once. */
+
+    /* Both NULL for a role that puts off no answers. */
+    int64_t (*tend_doors)(void *context); /* At every turn. */
+    void (*dismiss)(void *context);       /* Gives them at once. */
 };
 
 /* Must not move once it is initialised. */

@@ -3,17 +3,15 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/quantity.h"
+#include "dialect/hami_inventory.h"
 #include "dialect/kinds.h"
 #include "model/policy.h"
 
 #define VENDOR_NAME "gpushare"
-#define COUNT_RESOURCE "aliyun.com/gpu-count"
 #define INDEX_ANNOTATION "ALIYUN_COM_GPU_MEM_IDX"
 #define AMOUNT_ANNOTATION "ALIYUN_COM_GPU_MEM_POD"
 #define BAN_PREFIX "unhealthy-gpu-"
-
-/* Nothing names the unit, but no card has a TiB, and none less than a GiB. */
-#define GIB_IN_MIB 1024
 
 const struct family *gpushare_family(const struct dialect *dialect)
 {
@@ -25,11 +23,25 @@ static const char *id_of(struct arena *arena, int64_t index)
     return arena_printf(arena, "%jd", (intmax_t)index);
 }
 
+/* Nothing names the unit, but no card has a TiB, and none less than a GiB. */
+static int64_t unit_of(int64_t size)
+{
+    return size < GIB_IN_MIB ? GIB_IN_MIB : 1;
+}
+
+void gpushare_read_listed_cards(struct decoder *decoder, const struct value *annotations,
+                                struct card_list *list, struct stock *stock)
+{
+    hami_read_inventory(decoder, annotations, list, stock);
+    for (size_t i = stock->first; i < list->count; i++)
+        list->items[i].card.unit_mib = unit_of(list->items[i].card.capacity.memory_mib);
+}
+
 void gpushare_read_cards(struct decoder *decoder, const struct value *capacity,
                          struct card_list *list, struct stock *stock)
 {
     const struct vendor *vendor = vendor_of(stock->family);
-    const char *count_resource = vendor->memory ? stock->family->resource : COUNT_RESOURCE;
+    const char *count_resource = vendor->memory ? stock->family->resource : GPUSHARE_COUNT_RESOURCE;
     const struct value *memory =
         value_get(capacity, text_or(vendor->memory, stock->family->resource));
     int64_t total = read_quantity(decoder, memory, IN_UNITS).amount;
@@ -59,7 +71,7 @@ void gpushare_read_cards(struct decoder *decoder, const struct value *capacity,
             stock->family->name,
             .index = index,
             .capacity = {.slots = max64(1, size), .memory_mib = size, .cores = vendor->card_cores},
-            .unit_mib = size < GIB_IN_MIB ? GIB_IN_MIB : 1,
+            .unit_mib = unit_of(size),
             .healthy = true,
         };
 }
@@ -115,7 +127,7 @@ void gpushare_write_record(const struct pod *pod, int64_t unix_ns, json_t *annot
     json_object_set_new(annotations, AMOUNT_ANNOTATION, json_decimal(grant->memory_mib));
     json_object_set_new(annotations, "ALIYUN_COM_GPU_MEM_DEV",
                         json_decimal(card->capacity.memory_mib));
-    json_object_set_new(annotations, "ALIYUN_COM_GPU_MEM_ASSIGNED", json_string("false"));
+    json_object_set_new(annotations, GPUSHARE_SERVED_ANNOTATION, json_string("false"));
     json_object_set_new(annotations, "ALIYUN_COM_GPU_MEM_ASSUME_TIME", json_decimal(unix_ns));
 }
 

@@ -10,12 +10,18 @@
 #include "model/node.h"
 
 #define BAN_NAMESPACE "kube-system"
+#define GPUSHARE_COUNT_RESOURCE "aliyun.com/gpu-count"
+#define GPUSHARE_SERVED_ANNOTATION "ALIYUN_COM_GPU_MEM_ASSIGNED"
 
 const struct family *gpushare_family(const struct dialect *dialect);
 
 /* As hami_read_inventory(), from the node's capacity. Volcano's older cards are read so too. */
 void gpushare_read_cards(struct decoder *decoder, const struct value *capacity,
                          struct card_list *list, struct stock *stock);
+
+/* The same from the list of allot's agent, in which cards may differ in size and health. */
+void gpushare_read_listed_cards(struct decoder *decoder, const struct value *annotations,
+                                struct card_list *list, struct stock *stock);
 
 /* The pod's one request, or none. */
 struct card_requests gpushare_read_requests(struct decoder *decoder, const struct vendor *vendor,

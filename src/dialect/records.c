@@ -43,7 +43,7 @@ void read_record(struct decoder *decoder, const struct value *annotations, struc
         return;
 
     const char *phase = peek_text(decoder, value_get(annotations, PHASE_ANNOTATION));
-    pod->handed_over = text_equal(phase, "success") || text_equal(phase, PHASE_FAILED);
+    pod->handed_over = text_equal(phase, PHASE_SUCCESS) || text_equal(phase, PHASE_FAILED);
     pod->granted_by_us =
         text_equal(value_get_text(annotations, GRANTEE_ANNOTATION), pod->object.uid);
     if (vendor->protocol == PROTOCOL_VOLCANO_VGPU)

@@ -8,6 +8,7 @@
 /* HAMi's monitor finds a node's pods by this label. It is an annotation as well. */
 #define NODE_LABEL "hami.io/vgpu-node"
 #define PHASE_ANNOTATION "hami.io/bind-phase"
+#define PHASE_SUCCESS "success"
 #define PHASE_FAILED "failed"
 
 /* The pod has its shape and node already. */

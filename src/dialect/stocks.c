@@ -5,8 +5,6 @@
 #include "dialect/hami_links.h"
 #include "dialect/volcano_cards.h"
 
-#define AGENT_ANNOTATION "allot.dev/agent"
-
 struct reading {
     struct decoder *decoder;
     const struct value *annotations, *capacity;
@@ -47,7 +45,11 @@ static enum handover handover_of(struct reading *reading, const struct vendor *v
 static void list_cards(struct reading *reading, const struct vendor *vendor, struct stock *stock)
 {
     struct decoder *decoder = reading->decoder;
-    if (vendor_has_equal_cards(vendor))
+    bool agent_lists = value_get(reading->annotations, AGENT_ANNOTATION) &&
+                       value_get(reading->annotations, vendor->inventory);
+    if (vendor_has_equal_cards(vendor) && agent_lists)
+        gpushare_read_listed_cards(decoder, reading->annotations, &reading->list, stock);
+    else if (vendor_has_equal_cards(vendor))
         gpushare_read_cards(decoder, reading->capacity, &reading->list, stock);
     else if (vendor->inferred_ids)
         infer_cards(reading, vendor, stock);

@@ -24,6 +24,7 @@ vendors:
   - name: gpushare
     resourceCountName: aliyun.com/gpu-mem
     protocol: gpushare
+    inventory: allot.dev/gpushare-cards
     chargedAs: nvidia.com/gpu
     servedByAgent: true
 

@@ -81,7 +81,7 @@ void vgpu_write_record(const struct pod *pod, int64_t unix_s, json_t *annotation
     json_object_set_new(annotations, "volcano.sh/vgpu-node", json_printable(pod->node->name));
     json_object_set_new(annotations, TURN_ANNOTATION, json_decimal(next_turn(pod->node, unix_s)));
     json_object_set_new(annotations, "volcano.sh/bind-time", json_decimal(unix_s));
-    json_object_set_new(annotations, "volcano.sh/bind-phase", json_string("allocating"));
+    json_object_set_new(annotations, VGPU_PHASE_ANNOTATION, json_string("allocating"));
 }
 
 void gpu_index_mark_cards(struct decoder *decoder, const struct value *annotations,

@@ -11,6 +11,7 @@
 #include "model/node.h"
 
 #define VGPU_RECORD_ANNOTATION "volcano.sh/vgpu-ids-new"
+#define VGPU_PHASE_ANNOTATION "volcano.sh/bind-phase"
 #define VGPU_PLUGIN_ANNOTATION "volcano.sh/devices-to-allocate"
 
 struct card_requests vgpu_read_requests(struct decoder *decoder, const struct vendor *vendor,
