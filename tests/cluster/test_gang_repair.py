@@ -4,14 +4,14 @@ from http import HTTPStatus
 
 import pytest
 
-from testbed import volcano
+from testbed import storage, volcano
 from testbed.faults import Delay, Fail, Hold, Stall, match
 from testbed.manifests import pod
 from testbed.volcano import gang, member
 from testbed.watch import Recorder
 
 from .batch import CARD, GROUP_WATCHES, card_nodes, cordon_knowingly, group_condition
-from .scenario import LONG_GRACE_SECONDS, is_terminating, node_of
+from .scenario import LONG_GRACE_SECONDS, is_terminating, node_of, nominated_node_of
 from .traffic import binds_of
 
 SHORT_SINCE = "allot.dev/short-since"
@@ -51,7 +51,6 @@ def outlast_the_timeout(cluster):
 
 @pytest.mark.parametrize("restarts", [False, True], ids=["in one life", "across a restart"])
 def test_replacement_gets_an_uncordoned_node_before_an_older_stranger(cluster, restarts):
-    """F28"""
     allot, host = start_pair(cluster)
     cluster.refuse(pod("stranger", CARD))
     cordon_knowingly(cluster, host)
@@ -70,7 +69,6 @@ def test_replacement_gets_an_uncordoned_node_before_an_older_stranger(cluster, r
 
 
 def test_gang_that_cannot_be_repaired_is_released_and_later_starts_anew(cluster):
-    """F28"""
     _, host = start_pair(cluster, *SOON)
     cordon_knowingly(cluster, host)
     cluster.delete_pod("g-1")
@@ -103,6 +101,18 @@ def test_lost_members_room_is_kept_from_a_more_important_pod(cluster, loss):
     cluster.place_canary()
 
     assert node_of(cluster.place(member("replacement", "g", CARD))) == host
+
+
+def test_replacement_that_waits_for_its_volume_keeps_its_room(cluster):
+    _, host = start_pair(cluster)
+    cluster.create(storage.storage_class("dynamic"), storage.claim("data", "dynamic"))
+    cluster.delete_pod("g-1")
+    cluster.create(member("replacement", "g", CARD, volumes=storage.uses("data")))
+    cluster.until_equal(lambda: nominated_node_of(cluster.pod("replacement")), host)
+
+    cluster.refuse(pod("important", CARD, priorityClassName=cluster.priority_class(10)), "held")
+
+    assert nominated_node_of(cluster.pod("replacement")) == host
 
 
 def test_kept_room_is_free_as_soon_as_the_rest_of_the_gang_has_gone(cluster):
@@ -183,7 +193,6 @@ def test_successes_of_an_earlier_run_do_not_excuse_a_lost_member(cluster, proxy)
 
 
 def test_gang_with_a_bind_that_always_fails_never_shows_as_running_and_is_released(cluster, proxy):
-    """F40"""
     cluster.create(*card_nodes(4))
     proxy.inject(Fail(binds_of("g-3"), HTTPStatus.INTERNAL_SERVER_ERROR))
     cluster.start("--gang-repair-timeout", "2s", via=proxy)
@@ -199,7 +208,6 @@ def test_gang_with_a_bind_that_always_fails_never_shows_as_running_and_is_releas
 
 
 def test_room_of_a_member_whose_bind_failed_stays_its_own(cluster, proxy):
-    """F40"""
     cluster.create(*card_nodes(2))
     failure = proxy.inject(Fail(binds_of("g-1"), HTTPStatus.INTERNAL_SERVER_ERROR))
     important = cluster.priority_class(10)
@@ -214,7 +222,6 @@ def test_room_of_a_member_whose_bind_failed_stays_its_own(cluster, proxy):
 
 
 def test_successor_keeps_the_clock_of_a_gang_whose_bind_always_fails(cluster, proxy):
-    """F40"""
     cluster.create(*card_nodes(2))
     proxy.inject(Fail(binds_of("g-1"), HTTPStatus.INTERNAL_SERVER_ERROR))
     allot = cluster.start(via=proxy)

@@ -32,7 +32,6 @@ def cluster(batch_cluster):
 
 
 def test_gang_that_asks_for_the_largest_count_is_refused_and_spoils_no_total(cluster):
-    """F13"""
     cluster.create(*card_nodes(2), volcano.queue("capped", capability={GPU: 2}))
     cluster.start()
     cluster.place_gang(gang("before", 1, CARD, queue="capped"))
@@ -46,7 +45,6 @@ def test_gang_that_asks_for_the_largest_count_is_refused_and_spoils_no_total(clu
 
 
 def test_gangs_with_interleaved_pods_run_one_after_the_other(cluster):
-    """F25"""
     cluster.create(*card_nodes(4))
     cluster.start()
 
@@ -62,7 +60,6 @@ def test_gangs_with_interleaved_pods_run_one_after_the_other(cluster):
 
 
 def test_freed_cards_are_held_for_a_large_gang_also_across_a_restart(cluster):
-    """F26"""
     cluster.create(*card_nodes(2, 4))
     allot = cluster.start()
     for index in range(8):
@@ -116,7 +113,6 @@ def test_gang_starts_when_its_minimum_is_lowered(cluster):
 
 
 def test_raised_minimum_holds_while_the_watch_of_groups_lags(cluster, proxy):
-    """F40"""
     cluster.create(*card_nodes(3), pod_group("g", 2))
     cluster.start(via=proxy)
     cluster.wait_for_phase("g", "Inqueue")

@@ -44,7 +44,6 @@ def expect_silence(cluster, proxy):
 
 
 def test_a_pod_waits_until_all_of_it_is_within_its_queues_cap(cluster):
-    """F22."""
     cluster.create(node("n", {GPU: 64}), queue("team", capability={GPU: 10}))
     cluster.create(queued("old", "team", {GPU: 9}, nodeName="n"))
     cluster.start()
@@ -63,7 +62,6 @@ def test_a_pod_waits_until_all_of_it_is_within_its_queues_cap(cluster):
     ids=["queue", "namespace"],
 )
 def test_a_pods_containers_count_together_against_a_cap(cluster, limit):
-    """F22."""
     cluster.create(shared_node("n", cards("n", 2)), limit)
     cluster.start()
 
@@ -186,7 +184,6 @@ def test_status_adds_up_the_tree_and_is_written_only_on_change(cluster, proxy):
 
 
 def test_a_rival_status_writer_causes_no_pile_of_writes_and_no_echo(cluster, proxy):
-    """F49."""
     cluster.create(node("n", {GPU: 8}), queue("team"), volcano.pod_group("g", 1, queue="team"))
     cluster.start(*SHORT_WATCHES, via=proxy)
     stuck = proxy.inject(Hold(STATUS_WRITES))

@@ -61,7 +61,6 @@ def test_by_default_no_gang_or_queue_evicts(cluster):
 
 
 def test_reclaimed_room_goes_to_its_claimant_though_the_victim_is_remade(cluster):
-    """F29."""
     cluster.create(
         node("n", {GPU: 5}), queue("p", deserved={GPU: 2}), queue("q", deserved={GPU: 3})
     )
@@ -79,7 +78,6 @@ def test_reclaimed_room_goes_to_its_claimant_though_the_victim_is_remade(cluster
 
 
 def test_nobody_is_evicted_in_vain_and_no_more_than_are_needed(cluster):
-    """F30."""
     cluster.create(node("n", {GPU: 4}))
     for name, priority in {"low-0": LOW, "low-1": LOW, "peer-0": HIGH, "peer-1": HIGH}.items():
         cluster.create(pod(name, ONE, nodeName="n", **rank(cluster, priority)))
