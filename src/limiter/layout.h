@@ -114,8 +114,8 @@ enum {
 };
 
 enum limiter_contention {
-    LIMITER_CONTENDED, /* Another container of the same priority, or a lower one, wants the card. */
-    LIMITER_ALONE,     /* No other does. */
+    LIMITER_CONTENDED, /* Another container of the same priority wants the card. */
+    LIMITER_ALONE,     /* No other does, or only those of lower priority, which wait. */
     LIMITER_OUTRANKED, /* One of higher priority does. */
 };
 
