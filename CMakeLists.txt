@@ -37,7 +37,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   openssl>=3 yaml-0.1)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/(cli/main|limiter/[^/]*)\\.c$")
 include(cmake/embed.cmake)
 embed(sources src/dialect/vendors.yaml)
 include(cmake/protobuf.cmake)
@@ -53,6 +53,9 @@ target_link_libraries(allot PRIVATE allot-core)
 
 add_executable(reclaim-plan bench/reclaim_plan.c)
 target_link_libraries(reclaim-plan PRIVATE allot-core)
+
+include(cmake/guests.cmake)
+add_subdirectory(src/limiter)
 
 if(ALLOT_TESTS)
   add_subdirectory(tests/driver)
