@@ -22,7 +22,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DALLOT_SANITIZE=$(SANITI
 all:
 	@scripts/install-packages build
 	@$(call configure)
-	@cmake --build $(BUILD) --parallel $(JOBS) --target allot
+	@cmake --build $(BUILD) --parallel $(JOBS) --target allot allot-limiter
 
 demo: all
 	$(BUILD)/allot simulate examples/cluster
@@ -37,6 +37,19 @@ test:
 test-node: all
 	@scripts/install-packages node
 	$(PYTHON) -m pytest tests/node $(PYTEST_FLAGS)
+
+.PHONY: test-limiter limiter-release limiter-stand-ins
+limiter-stand-ins:
+	@scripts/install-packages test
+	@$(call configure,-DALLOT_TESTS=ON)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target allot-limiter cuda-tenant stand-in-nvml
+
+test-limiter: limiter-stand-ins
+	$(PYTHON) -m pytest -n 3 tests/limiter $(PYTEST_FLAGS)
+
+limiter-release:
+	@scripts/install-packages build
+	@$(PYTHON) -m testbed.limiter_release $(BUILD)/release
 
 cluster: all
 	@scripts/install-packages test
