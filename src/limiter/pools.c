@@ -72,7 +72,7 @@ static uint64_t reserved_by(const struct pool *pool)
     cuuint64_t bytes = pool->charge.bytes;
     if (!pool->handle)
         REAL(cuDeviceGetGraphMemAttribute)
-        (pool->device->ordinal, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes);
+    (pool->device->ordinal, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes);
     else if (!pool->is_destroyed)
         REAL(cuMemPoolGetAttribute)(pool->handle, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &bytes);
     return bytes;

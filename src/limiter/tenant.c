@@ -59,7 +59,8 @@ static void add_device(CUdevice ordinal)
         .context_bytes = CONTEXT_BYTES_PER_THREAD *
                          attribute_of(ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                          attribute_of(ordinal, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
+        /* Profilers call CUDA from inside the driver, even while it makes or ends a context. */
+        .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
         .primary = {.card = card, .kind = LIMITER_MEMORY_CONTEXT},
     };
     if (limits->log_level >= LIMITER_LOG_INFO)
