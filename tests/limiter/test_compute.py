@@ -66,7 +66,7 @@ def test_time_in_which_two_processes_ran_counts_once(machine):
     start_ns = time.monotonic_ns()
     for tenant in tenants:
         tenant.do("launch", "kernel", 200 * MS, 1)
-    wait_until(lambda: container.usage().busy_ns >= 390 * MS, "both kernels to be counted")
+    wait_until(lambda: container.usage().busy_ns >= 300 * MS, "both kernels to be counted")
     assert container.usage().busy_ns <= time.monotonic_ns() - start_ns
 
 

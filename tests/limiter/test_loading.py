@@ -40,7 +40,7 @@ from cuda.bindings import driver
 pynvml.nvmlInit()
 card = pynvml.nvmlDeviceGetHandleByIndex(0)
 def nvml():
-    both = (pynvml.nvmlDeviceGetMemoryInfo(card, version) for version in (None, pynvml.nvmlMemory_v2))
+    both = (pynvml.nvmlDeviceGetMemoryInfo(card, form) for form in (None, pynvml.nvmlMemory_v2))
     return [[each.total >> 20, each.used >> 20, each.free >> 20] for each in both]
 seen = {"before": nvml()}
 if os.fork():  # As PyTorch's workers do: NVML in the parent, and CUDA in the child.

@@ -14,7 +14,7 @@ LARGE = 2048 * MIB  # One fits, and two do not.
 INVALID_VALUE, NOT_INITIALIZED = 1, 3
 BUFFER_ROUTES = (
     *("plain", "managed", "pitched", "array", "array-3d", "mipmap", "physical", "mapped"),
-    *("ordered", "pooled", "captured", "memory-node", "any-node"),
+    *("retained", "ordered", "pooled", "captured", "memory-node", "any-node"),
 )
 MODULE_ROUTES = (
     *("module-file", "module-data", "module-options", "module-fat"),
@@ -69,10 +69,10 @@ def test_sizes_are_rounded_as_the_driver_does(tenant, asked, charged):
     assert tenant.do("left") == ROOM - charged
 
 
-@pytest.mark.parametrize("route", ["pitched", "ordered"])
-def test_padding_that_does_not_fit_is_refused(tenant, route):
+@pytest.mark.parametrize(("route", "size"), [("pitched", 22 * MIB), ("ordered", MIB)])
+def test_padding_that_does_not_fit_is_refused(tenant, route, size):
     tenant.do("alloc", "plain", ROOM - 20 * MIB)
-    assert tenant.ask("alloc", route, 22 * MIB if route == "pitched" else MIB).result
+    assert tenant.ask("alloc", route, size).result == OUT_OF_MEMORY
     assert tenant.do("left") == 20 * MIB
 
 

@@ -10,6 +10,8 @@ enum {
     ROW_BYTES = 512,
     ROW_USED_BYTES = 400,
     SIDE = 256,
+    HALVES = 2,
+    MAPPINGS_MAX = 64,
     CONTEXT_CREATE_V3_VERSION = 11040,
     CONTEXT_CREATE_V4_VERSION = 12050,
     ADD_NODE_V2_VERSION = 12030,
@@ -82,18 +84,41 @@ static CUresult free_physical(void *handle)
     return CU(cuMemRelease)((uintptr_t)handle);
 }
 
-/* Only the mapping keeps it alive. Its address is the handle, and its length 1. */
-static CUresult mapped(uint64_t bytes, void **handle)
+/* Only the mapping, one byte long, keeps it alive. */
+static CUresult map_at(const char *address, uint64_t bytes)
 {
-    CUresult result = physical(bytes, handle);
+    void *memory;
+    CUresult result = physical(bytes, &memory);
     if (result == CUDA_SUCCESS)
-        result = CU(cuMemMap)((uintptr_t)*handle, 1, 0, (uintptr_t)*handle, 0);
-    return result ? result : free_physical(*handle);
+        result = CU(cuMemMap)((uintptr_t)address, 1, 0, (uintptr_t)memory, 0);
+    return result ? result : free_physical(memory);
 }
 
 static CUresult unmap(void *handle)
 {
-    return CU(cuMemUnmap)((uintptr_t)handle, 1);
+    return CU(cuMemUnmap)((uintptr_t)handle, HALVES);
+}
+
+/* In halves, which one call unmaps. */
+static CUresult mapped(uint64_t bytes, void **handle)
+{
+    static char addresses[MAPPINGS_MAX][HALVES];
+    static size_t count;
+    char *address = *handle = addresses[count++ % MAPPINGS_MAX];
+    CUresult result = map_at(address, bytes / HALVES);
+    if (result == CUDA_SUCCESS && (result = map_at(address + 1, bytes / HALVES)))
+        unmap(address);
+    return result;
+}
+
+/* Only a handle that was recovered from a mapping keeps it alive. */
+static CUresult retained(uint64_t bytes, void **handle)
+{
+    static char address[HALVES];
+    CUresult result = map_at(address, bytes);
+    if (result == CUDA_SUCCESS)
+        result = CU(cuMemRetainAllocationHandle)((CUmemGenericAllocationHandle *)handle, address);
+    return result ? result : unmap(address);
 }
 
 static CUresult ordered(uint64_t bytes, void **handle)
@@ -235,6 +260,7 @@ static const struct route routes[] = {
     {"mipmap", mipmap, free_mipmap},
     {"physical", physical, free_physical},
     {"mapped", mapped, unmap},
+    {"retained", retained, free_physical},
     {"ordered", ordered, free_ordered},
     {"pooled", pooled, free_buffer},
     {"captured", captured, trim_graphs},
