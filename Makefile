@@ -5,6 +5,7 @@ JOBS ?= $(shell nproc)
 SANITIZE ?= OFF
 WERROR ?= OFF
 KIT ?= $(BUILD)/gpu-check-kit
+LIMITER = liballot-limiter.so
 # Debian's Python packages are for its own interpreter, which need not be first on PATH.
 PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
 C_FILES = $(wildcard src/*/*.[ch] bench/*.c tests/*/*.[ch] tests/*/*/*.[ch])
@@ -55,7 +56,7 @@ cluster: all
 	@scripts/install-packages test
 	@$(PYTHON) -m testbed.cluster
 
-bench: all
+bench: all limiter-stand-ins
 	@scripts/install-packages test
 	@cmake --build $(BUILD) --parallel $(JOBS) --target reclaim-plan
 	$(PYTHON) -m bench $(BENCH_FLAGS)
@@ -64,9 +65,12 @@ bench: all
 gpu-check:
 	@test -x $(KIT)/allot || test -x $(BUILD)/allot || $(MAKE) all
 	@python3 scripts/gpu_check.py $(firstword $(wildcard $(KIT)/allot) $(BUILD)/allot) $(CHECK_FLAGS)
+	@python3 scripts/limiter_check.py $(firstword $(wildcard $(KIT)/$(LIMITER)) $(BUILD)/$(LIMITER))
 
 gpu-check-kit: all
 	@python3 scripts/gpu_check.py $(BUILD)/allot --pack $(KIT)
+	@cp scripts/limiter_check.py $(BUILD)/$(LIMITER) $(KIT)
+	@echo "and, with PyTorch: python3 $(notdir $(KIT))/limiter_check.py"
 
 lint:
 	@scripts/install-packages lint

@@ -11,7 +11,7 @@ import argparse
 import os
 import sys
 
-from bench import filter_calls, jobs, reclaim_plan, report
+from bench import filter_calls, jobs, limiter, reclaim_plan, report
 from bench.trial import Result, run_trial
 from bench.workloads import ALLOT, CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
 from testbed.allot import binary
@@ -19,7 +19,7 @@ from testbed.processes import exit_on_signals
 from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
-NAMES = [*WORKLOADS, jobs.NAME, filter_calls.NAME, reclaim_plan.NAME]
+NAMES = [*WORKLOADS, jobs.NAME, filter_calls.NAME, reclaim_plan.NAME, limiter.NAME]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -110,6 +110,8 @@ def main() -> int:
         verdicts += measure_filter_calls(options)
     if reclaim_plan.NAME in options.workloads:
         verdicts += measure_reclaim_plan(options)
+    if limiter.NAME in options.workloads:
+        verdicts += limiter.measure()
     for verdict in verdicts:
         print(verdict)
     return 0 if all(verdict.is_met for verdict in verdicts) else 1
