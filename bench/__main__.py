@@ -4,7 +4,8 @@ The rate counts from the first bind to the last. CPU and peak memory are the sch
 start-up included. Each trial has a fresh control plane. The workload filter-calls instead times
 the extender's /filter, on nodes that hold 20 pods each, and reclaim-plan times the core alone as
 it finds victims for a gang of 512 GPUs. jobs times the controller and the scheduler together,
-against bare creates and binds of the same pods. Exits with 1 if a goal is missed.
+against bare creates and binds of the same pods. limiter measures that library on a stand-in
+driver. Exits with 1 if a goal is missed.
 """
 
 import argparse
