@@ -6,6 +6,8 @@ import json
 import os
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -75,6 +77,8 @@ KUBELET_CONFIG = {
     "enforceNodeAllocatable": [],
     "oomScoreAdj": 0,
     "failSwapOn": False,
+    "nodeStatusUpdateFrequency": "1s",  # A plugin's devices would take 10 s to show.
+    "nodeStatusReportFrequency": "5m",  # Or the node would be written each second too.
     "resolvConf": "",
     "makeIPTablesUtilChains": False,
     "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
@@ -116,6 +120,7 @@ class RealNode:
         self.kubelet_folder = self._folder / "kubelet"
         self.device_plugins = self.kubelet_folder / "device-plugins"
         self.pod_resources = self.kubelet_folder / "pod-resources"
+        self.checkpoint = self.device_plugins / "kubelet_internal_checkpoint"
         self._write_files()
         self.process = cleanup.enter_context(self._start())
         cleanup.callback(self._end_processes)
@@ -133,6 +138,19 @@ class RealNode:
         """The ids that containerd knows, those of sandboxes included."""
         command = ["ctr", f"--address={self._runtime_socket}", "--namespace=k8s.io"]
         return subprocess.check_output([*command, "tasks", "list", "--quiet"], text=True).split()
+
+    @contextlib.contextmanager
+    def kubelet_stopped(self) -> Iterator[None]:
+        """Kills the kubelet, whose containers run on. Afterwards a new one is starting."""
+        pipe = self._folder / "resume"
+        os.mkfifo(pipe)
+        os.kill(_listener_of(self.pod_resources / "kubelet.sock"), signal.SIGKILL)
+        with pipe.open("w") as resume:  # It opens once the kubelet has ended.
+            pipe.unlink()
+            try:
+                yield
+            finally:
+                resume.write("\n")
 
     def _write_files(self) -> None:
         cni_config = self._folder / "cni"
@@ -182,6 +200,15 @@ class RealNode:
             self.process.check_alive()
             os.kill(int((self._folder / "pid").read_text()), signal.SIGKILL)
             self.process.wait_for_exit()
+
+
+def _listener_of(path: Path) -> int:
+    """The id of the process, as this namespace knows it."""
+    credentials = struct.Struct("iII")
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(path))
+        peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, credentials.size)
+    return int(credentials.unpack(peer)[0])
 
 
 @contextlib.contextmanager

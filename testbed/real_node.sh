@@ -44,5 +44,13 @@ done
 ctr --address "$folder/containerd.sock" --namespace k8s.io \
     images import --snapshotter native "$folder/images.tar"
 
-/run/kubelet "$@" &
+# A test that stops the kubelet makes this pipe first, and writes to it to have the kubelet back.
+keep_kubelet() {
+    until /run/kubelet "$@"; do
+        [ -p "$folder/resume" ] || return
+        read -r _ <"$folder/resume"
+    done
+}
+
+keep_kubelet "$@" &
 wait -n
