@@ -35,8 +35,10 @@ test:
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	$(PYTHON) -m pytest -n 3 $(PYTEST_FLAGS)
 
-test-node: all
+test-node:
 	@scripts/install-packages node
+	@$(call configure,-DALLOT_TESTS=ON)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target allot stand-ins
 	$(PYTHON) -m pytest tests/node $(PYTEST_FLAGS)
 
 .PHONY: test-limiter limiter-release limiter-stand-ins

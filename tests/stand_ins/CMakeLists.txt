@@ -31,3 +31,8 @@ add_executable(cuda-tenant ${tenant_sources})
 target_link_libraries(cuda-tenant PRIVATE stand-in-cuda)
 # The loader of glibc 2.17, when run as a command, botches the copy relocations of -fPIE.
 target_compile_options(cuda-tenant PRIVATE -fPIC)
+
+# All that is made here, for `make test-node`.
+get_directory_property(stand_ins BUILDSYSTEM_TARGETS)
+add_custom_target(stand-ins)
+add_dependencies(stand-ins ${stand_ins})
