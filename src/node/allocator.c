@@ -6,8 +6,8 @@
 #include "node/preference.h"
 
 #define LOOK_AGAIN_MS 100
-#define PATIENCE_MS SECOND_MS /* With the watch, before the pods are listed anew. */
-#define ADVICE_MOST_MS 250    /* Advice is not worth more. */
+#define PATIENCE_MS 200    /* With the watch, before the pods are listed anew. */
+#define ADVICE_MOST_MS 250 /* Advice is not worth more. */
 #define MIG_TIMEOUT_FACTOR 3
 
 /* A call of Allocate, or of GetPreferredAllocation. */
@@ -110,17 +110,6 @@ static bool has_relisted(const struct attempt *attempt)
     return attempt->inquiry->lists && pods->lists >= attempt->inquiry->lists && pods->loaded;
 }
 
-/* Such as static pods, and those that were deleted by force. */
-static void note_strangers(const struct attempt *attempt)
-{
-    const struct allocator_options *options = attempt->options;
-    for (size_t i = 0; i < options->roll->pods->n_pods; i++) {
-        const Kubelet__Pod *listed = options->roll->pods->pods[i];
-        if (!tenants_find(options->tenants, listed->ns, listed->name))
-            tenants_note_stranger(options->tenants, listed->ns, listed->name);
-    }
-}
-
 /* Fills in an asker for each of the call's containers. */
 static enum finding find_askers(struct attempt *attempt, struct asker *askers)
 {
@@ -130,15 +119,13 @@ static enum finding find_askers(struct attempt *attempt, struct asker *askers)
         attempt->err = options->roll->failure;
         return ASKER_IN_DOUBT;
     }
-    if (has_relisted(attempt))
-        note_strangers(attempt);
     enum finding finding = ASKER_FOUND;
     for (size_t i = 0; finding == ASKER_FOUND && i < count_of(inquiry); i++) {
         const Kubelet__Choice *choice = inquiry->choices ? inquiry->choices->containers[i] : NULL;
-        const struct question question = {inquiry->resource,
-                                          choice ? (int64_t)choice->n_ids
-                                                 : inquiry->menus->containers[i]->count,
-                                          choice, i ? askers[i - 1].ask : NULL};
+        const struct question question = {
+            inquiry->resource,
+            choice ? (int64_t)choice->n_ids : inquiry->menus->containers[i]->count, choice,
+            i ? askers[i - 1].ask : NULL, has_relisted(attempt)};
         finding = asker_find(options->tenants, options->roll, &question, &askers[i], &attempt->err);
     }
     return finding;
@@ -207,9 +194,11 @@ static enum progress grant(struct attempt *attempt, const struct asker *askers)
     attempt->tenant = tenant;
     if (!tenant->is_pinned)
         carver_hurry(options->carver);
+    /* Until a list has ended, pods that are gone still seem to hold their cards. */
     if (!seats_vet(options->catalog, options->tenants, options->roll, tenant, askers[0].ask,
-                   &attempt->err) ||
-        !tenant_pin(options->tenants, tenant, &attempt->err))
+                   &attempt->err))
+        return options->pods->loaded ? PROGRESS_REFUSED : PROGRESS_WAITING;
+    if (!tenant_pin(options->tenants, tenant, &attempt->err))
         return PROGRESS_REFUSED;
     tenant->is_refused = false;
     if (!carver_has_served(options->carver, options->catalog, tenant, &attempt->err))
@@ -264,7 +253,7 @@ static void conclude(struct attempt *attempt, enum progress progress, int64_t ta
 static void look_again(struct allocator *allocator, struct inquiry *inquiry, int64_t now_ms)
 {
     struct watch *pods = allocator->options.pods;
-    if (now_ms >= inquiry->began_ms + PATIENCE_MS && !inquiry->lists) {
+    if (inquiry->choices && now_ms >= inquiry->began_ms + PATIENCE_MS && !inquiry->lists) {
         inquiry->lists = pods->lists + 1;
         watch_relist(pods);
     }

@@ -75,22 +75,34 @@ static bool owns(const struct tenant *tenant, const struct ask *ask)
     return false;
 }
 
+/* After a new list, an unknown pod is a static one, or one that was deleted by force. */
+static bool is_beyond_doubt(const struct search *search, const Kubelet__Pod *unknown,
+                            struct err *err)
+{
+    const struct asker *best = &search->best;
+    bool is_relisted = search->question->is_relisted;
+    bool is_surprise = best->tenant && !best->is_expected;
+    if (unknown && (!is_relisted || is_surprise))
+        return err_set(err, "the kubelet has the pod %s/%s, which the API server does not show",
+                       unknown->ns, unknown->name);
+    if (search->rival && search->rival == best->tenant)
+        return err_set(err, "it could be for several containers of %s", search->rival->key);
+    if (search->rival)
+        return err_set(err, "it could be for %s or for %s", best->tenant->key, search->rival->key);
+    return !is_surprise || is_relisted ||
+           err_set(err, "the API server does not confirm that it is for %s", best->tenant->key);
+}
+
 static enum finding conclude(const struct search *search, const Kubelet__Pod *unknown,
                              struct err *err)
 {
-    if (unknown)
-        err_set(err, "the kubelet has the pod %s/%s, which the API server has not shown yet",
-                unknown->ns, unknown->name);
-    else if (search->rival == search->best.tenant && search->rival)
-        err_set(err, "it could be for several containers of %s", search->rival->key);
-    else if (search->rival)
-        err_set(err, "it could be for %s or for %s", search->best.tenant->key, search->rival->key);
-    else if (!search->best.tenant)
-        err_set(err, "no pod on this node is waiting for %jd of %s",
-                (intmax_t)search->question->count, search->question->resource);
-    if (unknown || search->rival)
+    if (!is_beyond_doubt(search, unknown, err))
         return ASKER_IN_DOUBT;
-    return search->best.tenant ? ASKER_FOUND : ASKER_NOT_FOUND;
+    if (search->best.tenant)
+        return ASKER_FOUND;
+    err_set(err, "no pod on this node is waiting for %jd of %s", (intmax_t)search->question->count,
+            search->question->resource);
+    return ASKER_NOT_FOUND;
 }
 
 enum finding asker_find(const struct tenants *tenants, const struct roll *roll,
@@ -101,7 +113,7 @@ enum finding asker_find(const struct tenants *tenants, const struct roll *roll,
     for (size_t i = 0; i < roll->pods->n_pods; i++) {
         const Kubelet__Pod *listed = roll->pods->pods[i];
         struct tenant *tenant = tenants_find(tenants, listed->ns, listed->name);
-        if (!tenant && !tenants_is_stranger(tenants, listed->ns, listed->name))
+        if (!tenant)
             unknown = listed;
         if (!tenant || tenant->is_finished || (question->after && !owns(tenant, question->after)))
             continue;

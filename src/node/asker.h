@@ -4,6 +4,9 @@
  * The kubelet admits one pod at a time and its containers in order, and lists a pod from just
  * before it does. So the asker is the first container without devices, of the one listed pod that
  * has such.
+ *
+ * The roll has names and no UIDs, and the tenants may lag. So a name that is no tenant's may be the
+ * asker's, and a pod whose status does not agree is taken only if nothing else can be meant.
  */
 #pragma once
 
@@ -15,6 +18,7 @@ struct question {
     int64_t count;
     const Kubelet__Choice *choice; /* NULL if the kubelet has not chosen ids yet. */
     const struct ask *after;       /* The asker of the request before, in one call; or NULL. */
+    bool is_relisted;              /* The tenants are from a list that began after the call. */
 };
 
 enum finding {

@@ -154,7 +154,6 @@ static void destroy(struct tenant *tenant)
 
 static void evict(struct tenants *tenants, struct tenant *tenant)
 {
-    tenants_note_stranger(tenants, tenant->ns, tenant->name);
     tenants->has_leavers |= tenant->ask_count > 0;
     destroy(map_remove(&tenants->by_key, tenant->key));
 }
@@ -253,27 +252,6 @@ bool tenants_has_live(void *tenants, const char *uid)
         const struct tenant *tenant = entry->value;
         if (text_equal(tenant->uid, uid))
             return !tenant->is_finished;
-    }
-    return false;
-}
-
-static uint64_t hash_of(const char *ns, const char *name)
-{
-    return text_hash(text_hash(0, ns), name);
-}
-
-void tenants_note_stranger(struct tenants *tenants, const char *ns, const char *name)
-{
-    if (!tenants_is_stranger(tenants, ns, name))
-        tenants->strangers[tenants->stranger_count++ % STRANGERS_MAX] = hash_of(ns, name);
-}
-
-bool tenants_is_stranger(const struct tenants *tenants, const char *ns, const char *name)
-{
-    uint64_t hash = hash_of(ns, name);
-    for (size_t i = 0; i < STRANGERS_MAX && i < tenants->stranger_count; i++) {
-        if (tenants->strangers[i] == hash)
-            return true;
     }
     return false;
 }

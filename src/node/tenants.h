@@ -7,8 +7,6 @@
 #include "model/pod.h"
 #include "node/store.h"
 
-#define STRANGERS_MAX 256
-
 /* What the limiter reports of one container's use of one card. */
 struct meter {
     struct limiter_card_usage usage;
@@ -55,10 +53,6 @@ struct tenants {
     struct map by_key; /* By namespace/name, which is all that the kubelet tells. */
     uint64_t listing;
     bool has_leavers; /* For whoever cleans up after them to clear. */
-
-    /* Hashes of the last few keys that the kubelet may list, and the API server does not have. */
-    uint64_t strangers[STRANGERS_MAX];
-    size_t stranger_count;
 };
 
 void tenants_put(struct tenants *tenants, const struct value *pod);
@@ -69,9 +63,6 @@ void tenants_free(struct tenants *tenants);
 
 struct tenant *tenants_find(const struct tenants *tenants, const char *ns, const char *name);
 bool tenants_has_live(void *tenants, const char *uid);
-
-void tenants_note_stranger(struct tenants *tenants, const char *ns, const char *name);
-bool tenants_is_stranger(const struct tenants *tenants, const char *ns, const char *name);
 
 bool tenant_pin(const struct tenants *tenants, struct tenant *tenant, struct err *err);
 
