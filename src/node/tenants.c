@@ -158,28 +158,46 @@ static void evict(struct tenants *tenants, struct tenant *tenant)
     destroy(map_remove(&tenants->by_key, tenant->key));
 }
 
-/* An init container that has done its work is not about to run again. */
-static bool has_stopped(const struct value *status, const char *container)
+static const struct value *find_container(const struct value *parent, const char *const lists[2],
+                                          const char *name)
 {
-    const struct value *as_init = value_find(value_get(status, status_lists[0]), "name", container);
-    const struct value *own =
-        as_init ? as_init : value_find(value_get(status, status_lists[1]), "name", container);
+    const struct value *as_init = value_find(value_get(parent, lists[0]), "name", name);
+    return as_init ? as_init : value_find(value_get(parent, lists[1]), "name", name);
+}
+
+/* A container with a policy of its own, such as a sidecar, may run again however it ended. */
+static bool may_run_again(const struct value *spec, const char *container, bool has_succeeded)
+{
+    const char *policy = value_get_text(spec, "restartPolicy");
+    bool is_init = value_find(value_get(spec, container_lists[0]), "name", container) != NULL;
+    if (value_get(find_container(spec, container_lists, container), "restartPolicy"))
+        return true;
+    if (text_equal(policy, "Never"))
+        return false;
+    return !has_succeeded || !(is_init || text_equal(policy, "OnFailure"));
+}
+
+static bool has_stopped(const struct value *root, const char *container)
+{
+    const struct value *own = find_container(value_get(root, "status"), status_lists, container);
     const struct value *state = value_get(own, "state");
     const struct value *end = value_get(state, "terminated");
     if (end)
-        return !as_init || !text_equal(value_get_text(end, "exitCode"), "0");
+        return may_run_again(value_get(root, "spec"), container,
+                             text_equal(value_get_text(end, "exitCode"), "0"));
     return value_get(state, "waiting") && value_count(value_get(own, "lastState"));
 }
 
-static void read_status(struct tenants *tenants, struct tenant *tenant, const struct value *status)
+static void read_status(struct tenants *tenants, struct tenant *tenant, const struct value *root)
 {
+    const struct value *status = value_get(root, "status");
     const char *phase = value_get_text(status, "phase");
     bool is_finished = text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
     tenants->has_leavers |= is_finished && !tenant->is_finished && tenant->ask_count;
     tenant->is_finished = is_finished;
     tenant->is_admitted = value_get(status, "startTime") != NULL;
     for (size_t i = 0; i < tenant->ask_count; i++) {
-        tenant->asks[i].has_stopped = has_stopped(status, tenant->asks[i].container);
+        tenant->asks[i].has_stopped = has_stopped(root, tenant->asks[i].container);
         if (is_finished)
             drop_leash(&tenant->asks[i]);
     }
@@ -201,7 +219,7 @@ void tenants_put(struct tenants *tenants, const struct value *root)
     }
     tenant = tenant ? tenant : add(tenants, root);
     tenant->listing = tenants->listing;
-    read_status(tenants, tenant, value_get(root, "status"));
+    read_status(tenants, tenant, root);
     if (tenant->ask_count && !tenant->is_pinned)
         take_grant(tenants, tenant, grant_text_of(root));
 }
