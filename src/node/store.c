@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/mem.h"
@@ -66,14 +67,23 @@ static bool read_bytes(const char *path, struct buf *out, struct err *err)
     return ok;
 }
 
-static bool has_content(const char *path, const struct buf *content)
+static bool has_content(const char *path, const char *bytes, size_t length)
 {
     struct buf found = {0};
     struct err err;
-    bool is_equal = read_bytes(path, &found, &err) && found.length == content->length &&
-                    memcmp(buf_text(&found), buf_text(content), found.length) == 0;
+    bool is_equal = read_bytes(path, &found, &err) && found.length == length &&
+                    memcmp(buf_text(&found), bytes, length) == 0;
     buf_free(&found);
     return is_equal;
+}
+
+/* Frees the path. */
+static bool ensure_file(char *path, const char *bytes, size_t length, struct err *err)
+{
+    if (!has_content(path, bytes, length))
+        return put_file(path, bytes, length, err);
+    free(path);
+    return true;
 }
 
 static uint64_t hash_of(const struct buf *content)
@@ -93,19 +103,20 @@ static bool install_limiter(struct store *store, const char *source, struct err 
     store->library = text_printf("%s/lib/liballot-limiter-" ALLOT_VERSION "-%016" PRIx64 ".so",
                                  store->root, hash_of(&content));
     store->preload = text_printf("%s/ld.so.preload", store->root);
-    ok = ok && (has_content(store->library, &content) ||
-                put_file(mem_strdup(store->library), content.bytes, content.length, err));
+    ok = ok && ensure_file(mem_strdup(store->library), buf_text(&content), content.length, err);
     buf_free(&content);
-    return ok && put_file(mem_strdup(store->preload), preload, strlen(preload), err);
+    return ok && ensure_file(mem_strdup(store->preload), preload, strlen(preload), err);
 }
 
 bool store_open(struct store *store, const char *root, const char *library, struct err *err)
 {
+    static const char format[] = "1\n";
     *store = (struct store){0};
     if (!make_folder(mem_strdup(root), MODE_FOLDER, err))
         return false;
     store->root = realpath(root, NULL); /* The container runtime is given these paths. */
     return (store->root || failed(err, "resolve", root)) && store_is_writable(store, err) &&
+           ensure_file(text_printf("%s/format", store->root), format, strlen(format), err) &&
            (!library || install_limiter(store, library, err));
 }
 
@@ -116,11 +127,24 @@ void store_close(struct store *store)
     free(store->preload);
 }
 
+/* Some filesystems count no blocks, or no files. */
+static bool has_room(const char *path)
+{
+    struct statvfs space;
+    if (statvfs(path, &space) != 0)
+        return false;
+    errno = ENOSPC;
+    return (space.f_bfree || !space.f_blocks) && (space.f_ffree || !space.f_files);
+}
+
+/* It is asked all day long, so it makes no trial write. */
 bool store_is_writable(const struct store *store, struct err *err)
 {
-    static const char format[] = "1\n";
-    return make_folder(text_printf("%s/pods", store->root), MODE_PRIVATE, err) &&
-           put_file(text_printf("%s/format", store->root), format, strlen(format), err);
+    char *pods = text_printf("%s/pods/", store->root);
+    bool ok = make_folder(mem_strdup(pods), MODE_PRIVATE, err) &&
+              ((access(pods, W_OK) == 0 && has_room(pods)) || failed(err, "write to", pods));
+    free(pods);
+    return ok;
 }
 
 static char *pod_path(const struct store *store, const char *uid, const char *entry)
@@ -181,7 +205,21 @@ struct sweep {
     bool (*is_live)(void *context, const char *uid);
     void *context;
     int steps_left;
+    int top; /* The folder of all pods. */
 };
+
+/* What lies too deep moves to the top, where it is no pod's and so is removed in a later sweep. */
+static bool hoist(struct sweep *sweep, int parent, const char *name)
+{
+    struct stat file;
+    if (fstatat(parent, name, &file, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    char *new_name = text_printf("hoisted-%ju", (uintmax_t)file.st_ino);
+    bool ok = renameat(parent, name, sweep->top, new_name) == 0;
+    free(new_name);
+    sweep->steps_left = ok ? 0 : sweep->steps_left;
+    return ok;
+}
 
 static bool empty_folder(struct sweep *sweep, int parent, const char *name, int depth);
 
@@ -189,9 +227,12 @@ static bool empty_folder(struct sweep *sweep, int parent, const char *name, int 
 static bool remove_entry(struct sweep *sweep, int parent, const char *name, int depth)
 {
     sweep->steps_left--;
-    return unlinkat(parent, name, 0) == 0 ||
-           (depth < SWEEP_DEPTH_MAX && empty_folder(sweep, parent, name, depth + 1) &&
-            unlinkat(parent, name, AT_REMOVEDIR) == 0);
+    if (unlinkat(parent, name, 0) == 0)
+        return true;
+    if (depth == SWEEP_DEPTH_MAX)
+        return hoist(sweep, parent, name);
+    return empty_folder(sweep, parent, name, depth + 1) &&
+           unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
 /* A container may still be writing here, so no link is ever followed. */
@@ -202,6 +243,8 @@ static bool empty_folder(struct sweep *sweep, int parent, const char *name, int 
     DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
     if (!folder)
         return false;
+    if (depth == 0)
+        sweep->top = descriptor;
     bool ok = true;
     for (struct dirent *entry; sweep->steps_left > 0 && (entry = readdir(folder));) {
         bool stays = text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
@@ -215,7 +258,7 @@ static bool empty_folder(struct sweep *sweep, int parent, const char *name, int 
 enum sweep_result store_sweep(const struct store *store,
                               bool (*is_live)(void *context, const char *uid), void *context)
 {
-    struct sweep sweep = {is_live, context, SWEEP_STEPS_MAX};
+    struct sweep sweep = {is_live, context, .steps_left = SWEEP_STEPS_MAX};
     char *path = text_printf("%s/pods", store->root);
     bool ok = empty_folder(&sweep, AT_FDCWD, path, 0);
     free(path);
