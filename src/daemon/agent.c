@@ -11,7 +11,7 @@
 #define CONFIG_LABEL "nvidia.com/device-plugin.config"
 #define ISOLATION_LABEL "cgpu.disable.isolation"
 
-/* A restart that is over by then changes nothing on the node. */
+/* From the driver's first word. A restart that is over by then changes nothing on the node. */
 #define FIRST_WORD_MS (3 * SECOND_MS)
 #define STOP_MOST_MS (3 * SECOND_MS)
 #define RECEIPT_RETRIES_MAX 5
@@ -69,7 +69,7 @@ static void on_outcome(void *context, const struct tenant *tenant, const char *r
 bool agent_init(struct agent *agent, struct loop *loop, struct platform *platform,
                 const struct agent_options *options, struct err *err)
 {
-    *agent = (struct agent){*options, .first_word_ms = platform_now_ms(platform) + FIRST_WORD_MS};
+    *agent = (struct agent){.options = *options};
     struct site_options *site = &agent->options.site;
     site->on_outcome = on_outcome;
     site->context = agent;
@@ -134,15 +134,19 @@ static uint64_t grounds_of(const struct agent *agent)
 static int64_t publish(struct agent *agent)
 {
     const struct site *site = &agent->site;
+    int64_t now_ms = platform_now_ms(agent->writer.platform);
+    if (!site->catalog.machine && !driver_trouble(site->driver))
+        return NEVER;
+    if (!agent->first_word_ms)
+        agent->first_word_ms = now_ms + FIRST_WORD_MS;
     agent->has_served |= agent_is_serving(agent);
-    if (!agent->has_served && platform_now_ms(agent->writer.platform) < agent->first_word_ms)
+    if (!agent->has_served && now_ms < agent->first_word_ms)
         return agent->first_word_ms;
     if (agent->node.has_news)
         agent->published = 0;
     agent->node.has_news = false;
     uint64_t grounds = grounds_of(agent);
-    bool has_word = site->catalog.machine || driver_trouble(site->driver);
-    if (has_word && grounds != agent->published && own_node_may_write(&agent->node))
+    if (grounds != agent->published && own_node_may_write(&agent->node))
         agent->published = own_node_publish(&agent->node, publication_of(agent)) ? grounds : 0;
     return NEVER;
 }
