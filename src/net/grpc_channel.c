@@ -224,8 +224,19 @@ struct grpc_channel *grpc_channel_open(struct loop *loop, int descriptor, struct
     return channel;
 }
 
+/* An answer from the last turn before a shutdown would otherwise be lost, and its pod with it. */
+static void send_last_bytes(struct bufferevent *socket)
+{
+    struct evbuffer *output = bufferevent_get_output(socket);
+    size_t length = evbuffer_get_length(output);
+    if (length)
+        send(bufferevent_getfd(socket), evbuffer_pullup(output, -1), length,
+             MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void grpc_channel_close(struct grpc_channel *channel, const char *why)
 {
+    send_last_bytes(channel->socket);
     if (channel->dialler)
         channel->dialler->dialled = NULL;
     nghttp2_session_del(channel->session);
