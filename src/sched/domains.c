@@ -163,5 +163,5 @@ void domains_free(struct domains *domains)
 {
     arena_free(&domains->arena);
     VEC_FREE(&domains->tiered);
-    *domains = (struct domains){0};
+    domains->is_built = false;
 }

@@ -315,7 +315,9 @@ void tolls_take_remnants(struct tolls *tolls, size_t from)
 {
     for (size_t i = from; i < tolls->taken.count; i++) {
         struct prey prey = tolls->taken.items[i].prey;
-        if (prey.gang && prey.gang->broken && prey.gang->staying)
+        if (!prey.gang)
+            continue;
+        if (prey.gang->broken && prey.gang->staying)
             take_remnant(tolls, prey.gang, NULL);
         else if (squad_is_short(prey.part) && prey.part->placed)
             take_remnant(tolls, prey.gang, prey.part);
