@@ -86,16 +86,6 @@ def test_min_resources_are_checked_only_with_the_action_enqueue(actions, starts)
 
 
 @pytest.mark.parametrize(
-    ("factor", "problem"), [(0.5, "the cluster has"), (2, "is free"), ("1.5", "is free")]
-)
-def test_the_overcommit_factor_decides_what_is_admitted(factor, problem):
-    conf = conf_with({"name": "overcommit", "arguments": {"overcommit-factor": factor}})
-    outcome = Outcome(machine(4), *team("g", 2, min_resources=gpus(6)), conf=conf)
-
-    assert f"more than {problem}" in outcome.reason("g-0")
-
-
-@pytest.mark.parametrize(
     ("conf", "sizes"),
     [
         (conf_with(), {"a": 3, "b": 3}),

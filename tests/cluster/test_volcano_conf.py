@@ -57,6 +57,20 @@ def test_a_file_is_followed_through_a_link_that_is_swapped_as_a_kubelet_does(clu
     cluster.wait_for_phase("g", "Inqueue")
 
 
+def test_the_overcommit_factor_decides_what_is_admitted(cluster):
+    def conf(factor):
+        plugin = {"name": "overcommit", "arguments": {"overcommit-factor": factor}}
+        return cluster.conf_flags(scheduler_conf(plugins=[plugin]))
+
+    cluster.create(node("n", {GPU: 4}), volcano.pod_group("g", 1, min_resources={GPU: 6}))
+    cluster.start(*conf(1.4))
+    cluster.wait_for_phase("g", "Pending")
+
+    conf("1.5")
+
+    cluster.wait_for_phase("g", "Inqueue")
+
+
 def test_a_bad_or_vanished_file_leaves_the_last_good_one_in_force(cluster):
     cluster.create(node("n"))
     flag, file = cluster.conf_flags(UNCHECKED)

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "net/http.h"
 
 json_t *member(const json_t *object, const char *outer, const char *inner)
@@ -70,6 +72,11 @@ void store_put(struct store *store, const char *resource, json_t *object)
 {
     const char *name = member_text(object, "metadata", "name");
     bool is_new = !store_get(store, resource, name);
+    /* Pods of one age go in the order of their arrival, on which two schedulers need not agree. */
+    if (is_new && text_equal(resource, "pods"))
+        json_object_set_new(
+            json_object_get(object, "metadata"), "creationTimestamp",
+            json_string(timestamp_seconds((int64_t)store->history.count * SECOND_MS).text));
     json_object_set(store_all(store, resource), name, object);
     record(store, resource, is_new ? "ADDED" : "MODIFIED", object);
 }
