@@ -6,6 +6,7 @@
 
 #define CHORES_PAUSE_MS (2 * SECOND_MS)
 #define ROLL_GRACE_MS (5 * SECOND_MS)
+#define FIRST_ROLL_FAILURES_MAX 8
 #define WATCH_FAILURES_MAX 6
 
 static void on_begin_list(void *context)
@@ -145,6 +146,8 @@ static const char *grant_trouble(const struct site *site)
     if (failing_since_ms && site->connected_ms &&
         loop_now_ms() > max64(failing_since_ms, site->connected_ms) + ROLL_GRACE_MS)
         return site->roll.failure.text;
+    if (!site->roll.pods && site->roll.failures > FIRST_ROLL_FAILURES_MAX)
+        return site->roll.failure.text;
     if (site->pods.failures > WATCH_FAILURES_MAX)
         return "the node's pods cannot be read from the API server";
     return site->store_is_broken ? site->store_failure.text : NULL;
@@ -184,23 +187,29 @@ static void match_plugins_to_offers(struct site *site)
     }
 }
 
+/* No grant can be served without the roll, so none is invited before the first has come. */
+static int64_t serve_offer(struct site *site, struct plugin *plugin)
+{
+    const struct offer *offer = catalog_offer(&site->catalog, plugin->resource);
+    bool needs_roll = offer->kind != OFFER_PICKS;
+    if (needs_roll && !site->roll.pods)
+        return NEVER;
+    for (struct grpc_call *call; (call = plugin_take(plugin, offer));)
+        allocator_take(&site->allocator, plugin->resource, call);
+    return plugin_tick(plugin, offer, !needs_roll || !grant_trouble(site));
+}
+
 static int64_t serve_kubelet(struct site *site)
 {
     int64_t deadline_ms = NEVER;
     match_plugins_to_offers(site);
-    for (size_t i = 0; i < site->plugins.count; i++) {
-        struct plugin *plugin = site->plugins.items[i];
-        const struct offer *offer = catalog_offer(&site->catalog, plugin->resource);
-        for (struct grpc_call *call; (call = plugin_take(plugin, offer));)
-            allocator_take(&site->allocator, plugin->resource, call);
-        bool is_able = offer->kind == OFFER_PICKS || !grant_trouble(site);
-        deadline_ms = min64(deadline_ms, plugin_tick(plugin, offer, is_able));
-    }
+    roll_tick(&site->roll);
+    for (size_t i = 0; i < site->plugins.count; i++)
+        deadline_ms = min64(deadline_ms, serve_offer(site, site->plugins.items[i]));
     if (!site_is_connected(site))
         site->connected_ms = 0;
     else if (!site->connected_ms)
         site->connected_ms = loop_now_ms();
-    roll_tick(&site->roll);
     deadline_ms = min64(deadline_ms, allocator_tick(&site->allocator));
     return min64(deadline_ms, roll_tick(&site->roll));
 }
