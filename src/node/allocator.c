@@ -55,7 +55,6 @@ static struct inquiry *first_inquiry(const struct allocator *allocator)
 
 static void destroy(struct inquiry *inquiry)
 {
-    list_remove(&inquiry->link);
     grpc_call_free(&inquiry->call);
     grpc_message_free(inquiry->choices);
     grpc_message_free(inquiry->menus);
@@ -65,8 +64,8 @@ static void destroy(struct inquiry *inquiry)
 
 void allocator_free(struct allocator *allocator)
 {
-    while (allocator->inquiries.first)
-        destroy(first_inquiry(allocator));
+    for (struct link *link; (link = list_pop(&allocator->inquiries));)
+        destroy(CONTAINER_OF(link, struct inquiry, link));
     witness_forget(&allocator->witness);
 }
 
@@ -299,6 +298,7 @@ int64_t allocator_tick(struct allocator *allocator)
     for (struct inquiry *inquiry; (inquiry = first_inquiry(allocator));) {
         if (!grpc_is_over(inquiry->call) && !work_on(allocator, inquiry, now_ms))
             return now_ms + LOOK_AGAIN_MS;
+        list_pop(&allocator->inquiries);
         destroy(inquiry);
         witness_forget(&allocator->witness);
     }

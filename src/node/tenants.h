@@ -55,8 +55,8 @@ struct tenants {
     bool has_leavers; /* For whoever cleans up after them to clear. */
 };
 
-void tenants_put(struct tenants *tenants, const struct value *pod);
-void tenants_remove(struct tenants *tenants, const struct value *pod);
+void tenants_put(struct tenants *tenants, const struct value *root);
+void tenants_remove(struct tenants *tenants, const struct value *root);
 void tenants_begin_list(struct tenants *tenants);
 void tenants_end_list(struct tenants *tenants);
 void tenants_free(struct tenants *tenants);
