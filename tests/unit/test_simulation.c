@@ -281,7 +281,7 @@ static struct deeds run_seed(uint64_t seed, size_t replica_count, enum users use
     for (size_t i = 0; i < replica_count; i++)
         kill_replica(world, &world->replicas[i]);
     network_free(&world->network);
-    tenants_free(&world->tenants);
+    tenants_disband(&world->tenants);
     store_free(&world->store);
     free(world);
     return deeds;

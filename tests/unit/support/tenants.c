@@ -202,7 +202,7 @@ void tenants_init(struct tenants *tenants, struct store *store, struct rng *rng)
         publish_node(tenants, node);
 }
 
-void tenants_free(struct tenants *tenants)
+void tenants_disband(struct tenants *tenants)
 {
     json_decref(tenants->placed);
     json_decref(tenants->excused);

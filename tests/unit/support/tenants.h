@@ -23,7 +23,7 @@ struct tenants {
 };
 
 void tenants_init(struct tenants *tenants, struct store *store, struct rng *rng);
-void tenants_free(struct tenants *tenants);
+void tenants_disband(struct tenants *tenants);
 void tenants_act(struct tenants *tenants);
 
 /* Does what kubelets and controllers would in time: ends deleted pods, binds claims, frees locks.
