@@ -30,7 +30,7 @@ address add {NODE_ADDRESS}/24 dev node
 link set node up
 link set node-peer up
 """
-TOOLS = ("bash", "busybox", "containerd", "ctr", "ip", "runc", "unshare")
+TOOLS = ("bash", "busybox", "containerd", "ctr", "curl", "ip", "runc", "unshare")
 CNI_FOLDERS = (Path("/usr/lib/cni"), Path("/opt/cni/bin"))
 INIT_SCRIPT = Path(__file__).with_suffix(".sh")
 NAMESPACES = ("--mount", "--propagation=private", "--pid", "--fork", "--kill-child")
@@ -77,6 +77,7 @@ KUBELET_CONFIG = {
     "enforceNodeAllocatable": [],
     "oomScoreAdj": 0,
     "failSwapOn": False,
+    "fileCheckFrequency": "1s",
     "nodeStatusUpdateFrequency": "1s",  # A plugin's devices would take 10 s to show.
     "nodeStatusReportFrequency": "5m",  # Or the node would be written each second too.
     "resolvConf": "",
@@ -121,6 +122,8 @@ class RealNode:
         self.device_plugins = self.kubelet_folder / "device-plugins"
         self.pod_resources = self.kubelet_folder / "pod-resources"
         self.checkpoint = self.device_plugins / "kubelet_internal_checkpoint"
+        self.static_pods = self._folder / "static-pods"
+        self.pod_logs = self._folder / "logs"
         self._write_files()
         self.process = cleanup.enter_context(self._start())
         cleanup.callback(self._end_processes)
@@ -154,7 +157,7 @@ class RealNode:
 
     def _write_files(self) -> None:
         cni_config = self._folder / "cni"
-        for folder in (self.kubelet_folder, self._folder / "logs", cni_config):
+        for folder in (self.kubelet_folder, self.pod_logs, self.static_pods, cni_config):
             folder.mkdir(parents=True)
         (cni_config / "pods.conflist").write_text(json.dumps(CNI_CONFIG))
         (self._folder / "containerd.toml").write_text(
@@ -165,8 +168,11 @@ class RealNode:
                 cni_config=cni_config,
             )
         )
-        runtime = {"containerRuntimeEndpoint": f"unix://{self._runtime_socket}"}
-        (self._folder / "kubelet.json").write_text(json.dumps(KUBELET_CONFIG | runtime))
+        paths = {
+            "containerRuntimeEndpoint": f"unix://{self._runtime_socket}",
+            "staticPodPath": str(self.static_pods),
+        }
+        (self._folder / "kubelet.json").write_text(json.dumps(KUBELET_CONFIG | paths))
         images.write_archive(self._folder / "images.tar", _static_busybox())
 
     def _start(self) -> Process:
