@@ -15,6 +15,15 @@ enum {
     VARIABLE_SIZE = 64
 };
 
+/* Not strtoull, which the headers of glibc 2.38 turn into a function that older ones lack. */
+static uint64_t take_digits(const char **text)
+{
+    uint64_t number = 0;
+    for (; isdigit((unsigned char)**text); ++*text)
+        number = bytes_plus(bytes_times(number, DECIMAL), (uint64_t)(**text - '0'));
+    return number;
+}
+
 static uint64_t unit_of(const char *suffix)
 {
     static const struct {
@@ -33,9 +42,9 @@ static bool read_number(const char *name, uint64_t *number)
     const char *text = secure_getenv(name);
     if (!text || !*text)
         return true;
-    char *suffix;
-    uint64_t count = strtoull(text, &suffix, DECIMAL);
-    if (!isdigit((unsigned char)*text) || !unit_of(suffix)) {
+    const char *suffix = text;
+    uint64_t count = take_digits(&suffix);
+    if (suffix == text || !unit_of(suffix)) {
         say("%s is \"%s\", not a whole number with an optional k, m or g", name, text);
         return false;
     }
@@ -90,5 +99,5 @@ unsigned environment_card_index(int ordinal)
         item = item ? item + 1 : NULL;
     }
     bool is_index = item && isdigit((unsigned char)*item);
-    return is_index ? (unsigned)strtoul(item, NULL, DECIMAL) : (unsigned)ordinal;
+    return is_index ? (unsigned)take_digits(&item) : (unsigned)ordinal;
 }

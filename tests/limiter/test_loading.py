@@ -112,15 +112,25 @@ def test_nvidias_python_bindings_see_the_slice(machine):
     }
 
 
-def test_the_release_build_works_under_the_oldest_glibc(machine):
-    folder = built(".") / "release"
-    release = limiter_release.build(folder, "cuda-tenant")
-    needed = set(re.findall(r"NEEDED.*\[(\w+)\.so", elf_report(release, "--dynamic")))
-    assert needed == {"libc", "libdl", "libpthread"}
+def assert_needs_only_old_glibc(path):
+    dynamic = elf_report(path, "--dynamic")
+    assert set(re.findall(r"NEEDED.*\[(\w+)\.so", dynamic)) == {"libc", "libdl", "libpthread"}
+    assert not re.search("RPATH|RUNPATH", dynamic)
+    versions = re.findall(r"Name: GLIBC_2\.(\d+)", elf_report(path, "--version-info"))
+    assert max(map(int, versions)) <= 17
 
-    loader, stand_ins = limiter_release.loader(), folder / "tests/stand_ins"
+
+def test_both_builds_work_under_the_oldest_glibc(machine):
+    folder = built(".") / "release"
+    for path in (library(), limiter_release.build(folder, "cuda-tenant")):
+        assert_needs_only_old_glibc(path)
+        assert_limits_under_old_glibc(machine, path, folder / "tests/stand_ins")
+
+
+def assert_limits_under_old_glibc(machine, path, stand_ins):
+    loader = limiter_release.loader()
     old = [loader, "--library-path", f"{loader.parent}:{stand_ins / 'cuda'}"]
-    env = machine.container(4000, percent=50).env | {"LD_PRELOAD": str(release)}
+    env = machine.container(4000, percent=50).env | {"LD_PRELOAD": str(path)}
     # Beside one under this machine's glibc, with which it shares the usage file.
     for count, prefix in enumerate((old, []), start=1):
         tenant = machine.spawn(env, [*prefix, stand_ins / "cuda-tenant", "cuda-12"])
