@@ -104,11 +104,20 @@ static int open_or_create(const char *path)
     return fd;
 }
 
+static bool is_ours(const struct limiter_usage *usage)
+{
+    return usage->magic == LIMITER_USAGE_MAGIC && usage->version == LIMITER_VERSION;
+}
+
 /* Also what mends a file that was left by a reboot, or by a process killed half way through this.
- */
+ * Debts stay, or a script that runs one short program after another would never be held. */
 static void start_afresh(struct books *shared)
 {
+    struct pace paces[LIMITER_CARDS_MAX] = {0};
+    for (int card = 0; is_ours(&shared->usage) && card < LIMITER_CARDS_MAX; card++)
+        paces[card] = pace_inherit(&shared->paces[card], clock_now_ns());
     memset(shared, 0, sizeof *shared);
+    memcpy(shared->paces, paces, sizeof paces);
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -117,11 +126,6 @@ static void start_afresh(struct books *shared)
     pthread_mutexattr_destroy(&attributes);
     shared->usage.version = LIMITER_VERSION;
     shared->usage.magic = LIMITER_USAGE_MAGIC;
-}
-
-static bool is_ours(const struct limiter_usage *usage)
-{
-    return usage->magic == LIMITER_USAGE_MAGIC && usage->version == LIMITER_VERSION;
 }
 
 static struct books *map_file(void)

@@ -5,6 +5,8 @@
 #include "limiter/admission.h"
 #include "limiter/driver.h"
 #include "limiter/holdings.h"
+#include "limiter/share.h"
+#include "limiter/units.h"
 
 /* The device's lock is held in the first four functions, and while the driver ends a context, so
  * that the watcher never asks about the events of a dead one. */
@@ -70,6 +72,20 @@ struct context *context_current(void)
     return context;
 }
 
+void contexts_settle(struct device *device)
+{
+    for (struct context *context = device->contexts; context; context = context->next) {
+        CUcontext popped;
+        if (!context->timeline.running_count ||
+            REAL(cuCtxPushCurrent_v2)(context->handle) != CUDA_SUCCESS)
+            continue;
+        timeline_settle(&context->timeline, device->card);
+        REAL(cuCtxPopCurrent_v2)(&popped);
+        if (context->timeline.running_count)
+            share_want(device->card, clock_now_ns());
+    }
+}
+
 /* Contexts that the program creates. */
 
 struct creation {
@@ -130,15 +146,17 @@ CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, unsig
     return creation_end(&creation, result, context);
 }
 
-/* The device that has the context, locked; or NULL. */
-static struct device *lock_device_of(CUcontext handle)
+/* The device that has the context, locked and with its launches counted; or NULL. */
+static struct device *prepare_to_end(CUcontext handle)
 {
     if (!tenant_is_limited())
         return NULL;
     for (struct device *device = NULL; (device = tenant_next_device(device));) {
         pthread_mutex_lock(&device->lock);
-        if (*link_to(device, handle))
+        if (*link_to(device, handle)) {
+            contexts_settle(device);
             return device;
+        }
         pthread_mutex_unlock(&device->lock);
     }
     return NULL;
@@ -146,7 +164,7 @@ static struct device *lock_device_of(CUcontext handle)
 
 static CUresult destroy(__typeof__(&cuCtxDestroy) real, CUcontext handle)
 {
-    struct device *device = lock_device_of(handle);
+    struct device *device = prepare_to_end(handle);
     CUresult result = real(handle);
     if (!device)
         return result;
@@ -173,7 +191,7 @@ CUresult cuGreenCtxDestroy(CUgreenCtx green)
 {
     CUcontext handle = NULL;
     REAL(cuCtxFromGreenCtx)(&handle, green);
-    struct device *device = lock_device_of(handle);
+    struct device *device = prepare_to_end(handle);
     CUresult result = REAL(cuGreenCtxDestroy)(green);
     if (!device)
         return result;
@@ -207,6 +225,7 @@ static CUresult let_go(__typeof__(&cuDevicePrimaryCtxRelease) real, CUdevice ord
     if (!device)
         return real(ordinal);
     pthread_mutex_lock(&device->lock);
+    contexts_settle(device);
     CUresult result = real(ordinal);
     forget_primary_if_ended(device);
     pthread_mutex_unlock(&device->lock);

@@ -15,3 +15,6 @@ struct context {
 
 /* The calling thread's; NULL if it has none on a limited device. */
 struct context *context_current(void);
+
+/* Counts the launches that have ended in each of its contexts. The caller holds its lock. */
+void contexts_settle(struct device *device);

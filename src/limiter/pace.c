@@ -10,6 +10,11 @@
 /* Estimates come in lumps, which may be spread over this much of the past. */
 #define ESTIMATE_SPREAD_NS SECOND_NS
 
+struct pace pace_inherit(const struct pace *pace, int64_t now_ns)
+{
+    return (struct pace){.paid_ns = pace->paid_ns <= now_ns + DEBT_MAX_NS ? pace->paid_ns : 0};
+}
+
 int64_t pace_count(struct pace *pace, struct interval busy)
 {
     int64_t new_ns = busy.end_ns - busy.start_ns;

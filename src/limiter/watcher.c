@@ -1,12 +1,12 @@
 #include "limiter/watcher.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "limiter/books.h"
 #include "limiter/contexts.h"
-#include "limiter/driver.h"
 #include "limiter/pools.h"
 #include "limiter/sampling.h"
 #include "limiter/say.h"
@@ -16,7 +16,7 @@
 #define ROUND_NS (50 * MILLISECOND_NS)
 #define EXIT_PATIENCE_NS SECOND_NS
 
-static atomic_bool is_exiting, is_in_round;
+static atomic_bool is_exiting, is_watching;
 
 static void hear_neighbours(void)
 {
@@ -27,18 +27,6 @@ static void hear_neighbours(void)
     sampling_adjust(is_held);
 }
 
-static void settle(struct context *context)
-{
-    CUcontext popped;
-    if (!context->timeline.running_count ||
-        REAL(cuCtxPushCurrent_v2)(context->handle) != CUDA_SUCCESS)
-        return;
-    timeline_settle(&context->timeline, context->device->card);
-    REAL(cuCtxPopCurrent_v2)(&popped);
-    if (context->timeline.running_count)
-        share_want(context->device->card, clock_now_ns());
-}
-
 static void make_round(void)
 {
     hear_neighbours();
@@ -47,8 +35,7 @@ static void make_round(void)
     books_unlock();
     for (struct device *device = NULL; (device = tenant_next_device(device));) {
         pthread_mutex_lock(&device->lock);
-        for (struct context *context = device->contexts; context; context = context->next)
-            settle(context);
+        contexts_settle(device);
         pthread_mutex_unlock(&device->lock);
     }
     pools_refresh();
@@ -59,23 +46,22 @@ static void *watch(void *unused)
     pthread_setname_np(pthread_self(), "allot-limiter");
     for (bool goes_on = true; goes_on;) {
         clock_sleep(ROUND_NS);
-        is_in_round = true;
         goes_on = !is_exiting;
-        if (goes_on)
-            make_round();
-        is_in_round = false;
+        make_round();
     }
+    is_watching = false;
     return unused;
 }
 
-/* Registered after the driver's own handlers, so it runs before they take the driver apart. The
+/* Waits for a last round, or a program that exits after its kernel would never pay for it. This is
+ * registered after the driver's own handlers, so it runs before they take the driver apart. The
  * wait is bounded because a signal handler may call exit() while its thread holds one of our locks.
  */
 static void stop(void)
 {
     is_exiting = true;
     int64_t deadline_ns = clock_now_ns() + EXIT_PATIENCE_NS;
-    while (is_in_round && tenant_has_joined() && clock_now_ns() < deadline_ns)
+    while (is_watching && tenant_has_joined() && clock_now_ns() < deadline_ns)
         clock_sleep(MILLISECOND_NS);
 }
 
@@ -92,6 +78,7 @@ void watcher_start(void)
     int error = pthread_create(&thread, NULL, watch, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!error) {
+        is_watching = true;
         pthread_detach(thread);
         return;
     }

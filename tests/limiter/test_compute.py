@@ -60,6 +60,19 @@ def test_processes_share_one_debt(machine):
     assert time.monotonic_ns() - start_ns >= 500 * MS - SAVINGS_NS
 
 
+@pytest.mark.parametrize("last_words", [["sync"], ["sync", "reset"], ["sync", "release"]])
+def test_a_program_leaves_its_debt_to_the_next(machine, last_words):
+    container = machine.container(percent=1, policy=Policy.FORCE)
+    first = machine.start(container.env)
+    start_ns = time.monotonic_ns()
+    first.do("launch", "kernel", 5 * MS, 1)
+    for word in last_words:
+        first.do(word)
+    first.finish()
+    machine.start(container.env).do("launch", "kernel", 1, 1)
+    assert time.monotonic_ns() - start_ns >= 499 * MS - SAVINGS_NS
+
+
 def test_time_in_which_two_processes_ran_counts_once(machine):
     container = machine.container(percent=99, policy=Policy.FORCE)
     tenants = [machine.start(container.env) for _ in range(2)]
