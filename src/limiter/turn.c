@@ -9,6 +9,7 @@
 /* No launch waits longer for something that may never happen: for a higher priority to fall silent,
  * or for a kernel that may itself be waiting for this thread. */
 #define PATIENCE_NS SECOND_NS
+#define LONG_PATIENCE_NS (30 * SECOND_NS) /* Where kernels are known to take seconds. */
 #define QUEUE_POLL_NS (200 * MICROSECOND_NS)
 #define NAP_MAX_NS (20 * MILLISECOND_NS) /* A share may cease to bind at any time. */
 
@@ -33,11 +34,19 @@ static bool has_room(struct context *context, struct lane lane)
     return is_roomy;
 }
 
+static int64_t patience_with(struct context *context)
+{
+    pthread_mutex_lock(&context->device->lock);
+    int64_t longest_ns = context->timeline.longest_ns;
+    pthread_mutex_unlock(&context->device->lock);
+    return ns_min(PATIENCE_NS + longest_ns, LONG_PATIENCE_NS);
+}
+
 /* Or else a thousand long kernels could be queued before the first is charged. */
 static void wait_for_room(struct context *context, struct lane lane)
 {
-    int64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
-    while (!has_room(context, lane) && clock_now_ns() < deadline_ns)
+    int64_t start_ns = clock_now_ns();
+    while (!has_room(context, lane) && clock_now_ns() - start_ns < patience_with(context))
         clock_sleep(QUEUE_POLL_NS);
 }
 

@@ -73,6 +73,14 @@ def test_a_program_leaves_its_debt_to_the_next(machine, last_words):
     assert time.monotonic_ns() - start_ns >= 499 * MS - SAVINGS_NS
 
 
+def test_kernels_known_to_take_over_a_second_do_not_pile_up_unpaid(machine):
+    container = machine.container(percent=99, policy=Policy.FORCE)
+    tenant = machine.start(container.env)
+    tenant.do("launch", "kernel", 1200 * MS, 1)
+    wait_until(lambda: container.usage().busy_ns, "the first kernel to be counted")
+    assert tenant.ask("launch", "kernel", 1200 * MS, 2).ns >= 1200 * MS
+
+
 def test_time_in_which_two_processes_ran_counts_once(machine):
     container = machine.container(percent=99, policy=Policy.FORCE)
     tenants = [machine.start(container.env) for _ in range(2)]
