@@ -38,7 +38,7 @@ test:
 test-node:
 	@scripts/install-packages node
 	@$(call configure,-DALLOT_TESTS=ON)
-	@cmake --build $(BUILD) --parallel $(JOBS) --target allot stand-ins
+	@cmake --build $(BUILD) --parallel $(JOBS) --target allot allot-limiter stand-ins
 	$(PYTHON) -m pytest tests/node $(PYTEST_FLAGS)
 
 .PHONY: test-limiter limiter-release limiter-stand-ins
