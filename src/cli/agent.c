@@ -1,4 +1,5 @@
 #include <libgen.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -89,8 +90,8 @@ static struct flags sharing_flags(struct agent_settings *settings, struct arena 
     struct flag flags[COUNT_OF(key_flags)];
     for (size_t i = 0; i < COUNT_OF(key_flags); i++) {
         const char *variable = key_flags[i].variable;
-        settings->keys[i] = (struct setting_flag){key_flags[i].flag, key_flags[i].key,
-                                                  variable ? getenv(variable) : NULL};
+        settings->keys[i] =
+            (struct setting_flag){key_flags[i].key, variable ? getenv(variable) : NULL};
         flags[i] = (struct flag){key_flags[i].flag, key_flags[i].operand, key_flags[i].help,
                                  .text = &settings->keys[i].value};
     }
@@ -230,7 +231,7 @@ static enum exit_status prepare_and_run(struct agent_settings *settings, struct 
 {
     const char *file = settings->agent.site.sources.file;
     const struct dialect_settings reading = {
-        .config_file = file && file_is_regular(file) && settings_file_is_hamis(file) ? file : NULL};
+        .config_file = file && settings_file_is_hamis(file) ? file : NULL};
     struct dialect dialect;
     struct buf plugins_keys = {0};
     enum exit_status status = dialect_from_settings(&dialect, NAME, &reading, &plugins_keys);
@@ -241,11 +242,46 @@ static enum exit_status prepare_and_run(struct agent_settings *settings, struct 
     return status;
 }
 
+static enum exit_status check_key(const struct agent_settings *settings, size_t i)
+{
+    const char *variable = key_flags[i].variable;
+    struct err err;
+    if (settings_check_flag(&settings->keys[i], &err))
+        return EXIT_DONE;
+    if (variable && settings->keys[i].value == getenv(variable))
+        return usage_error(NAME, "%s: %s", variable, err.text);
+    return usage_error(NAME, "--%s: %s", key_flags[i].flag, err.text);
+}
+
+/* A pipe would be empty at the second reading. */
+static enum exit_status check_file(const char *flag, const char *path)
+{
+    if (path && !file_is_regular(path) && (text_equal(path, "-") || access(path, F_OK) == 0))
+        return usage_error(NAME, "--%s: %s is not a regular file, and so cannot be reloaded", flag,
+                           path);
+    return EXIT_DONE;
+}
+
+static enum exit_status check_sources(const struct agent_settings *settings)
+{
+    const struct setting_sources *sources = &settings->agent.site.sources;
+    if (text_empty(sources->node_name))
+        return usage_error(NAME, "name the node with --node-name or NODE_NAME");
+    if (sources->default_key && !sources->folder)
+        return usage_error(NAME, "--default-config needs --config-dir");
+    enum exit_status status = check_file("config-file", sources->file);
+    if (status == EXIT_DONE)
+        status = check_file("node-config-file", sources->node_file);
+    for (size_t i = 0; status == EXIT_DONE && i < COUNT_OF(key_flags); i++)
+        status = check_key(settings, i);
+    return status;
+}
+
 static enum exit_status check(struct agent_settings *settings)
 {
-    if (text_empty(settings->agent.site.sources.node_name))
-        return usage_error(NAME, "name the node with --node-name or NODE_NAME");
-    enum exit_status status = role_apply(&settings->role);
+    enum exit_status status = check_sources(settings);
+    if (status == EXIT_DONE)
+        status = role_apply(&settings->role);
     return status == EXIT_DONE ? role_check_address(&settings->role, "--metrics-bind-address",
                                                     settings->metrics_address)
                                : status;

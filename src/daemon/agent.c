@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "daemon/events.h"
-#include "dialect/gpushare.h"
 #include "dialect/receipts.h"
 #include "node/features.h"
 #include "node/inventory.h"
@@ -113,13 +112,10 @@ static json_t *wanted_labels(const struct agent *agent)
 static struct publication publication_of(const struct agent *agent)
 {
     const struct catalog *catalog = &agent->site.catalog;
-    bool counts_cards = catalog_counts_units(catalog) && catalog->cards.count;
     return (struct publication){
         inventory_annotations(catalog, agent->options.site.dialect, agent_is_serving(agent)),
         wanted_labels(agent),
-        counts_cards ? json_pack("{s:o}", GPUSHARE_COUNT_RESOURCE,
-                                 json_decimal((int64_t)catalog->cards.count))
-                     : NULL,
+        inventory_capacity(catalog, own_node_capacity(&agent->node)),
     };
 }
 

@@ -82,6 +82,11 @@ json_t *own_node_labels(const struct own_node *node)
     return json_object_get(node->shown, "labels");
 }
 
+json_t *own_node_capacity(const struct own_node *node)
+{
+    return json_object_get(node->shown, "capacity");
+}
+
 const char *own_node_label(const struct own_node *node, const char *key)
 {
     return json_string_value(json_object_get(own_node_labels(node), key));
@@ -132,8 +137,7 @@ static bool on_done(void *context, const struct write *write, const struct http_
     return false;
 }
 
-/* The same patch again means a failure, a watch that lags, or a rival, and each is worth a pause.
- */
+/* The same patch again means a failure, a lagging watch or a rival. Each is worth a pause. */
 static bool is_due(struct own_node *node, const char *patch)
 {
     int64_t now_ms = platform_now_ms(node->writer->platform);

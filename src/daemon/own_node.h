@@ -33,6 +33,7 @@ int64_t own_node_tick(struct own_node *node);
 
 const char *own_node_label(const struct own_node *node, const char *key); /* Or NULL. */
 json_t *own_node_labels(const struct own_node *node);                     /* Borrowed, or NULL. */
+json_t *own_node_capacity(const struct own_node *node);                   /* Likewise. */
 struct reference own_node_reference(const struct own_node *node);
 
 bool own_node_may_write(const struct own_node *node);

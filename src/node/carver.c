@@ -154,6 +154,8 @@ int64_t carver_tick(struct carver *carver, const struct catalog *catalog,
     chore_vec chores = plan(catalog, tenants);
     if (chores.count)
         order(carver, choose(carver, &chores));
+    else
+        carver->failures = 0; /* What failed is no longer wanted, so the next failure is news. */
     VEC_FREE(&chores);
     return carver->has_ordered ? 0 : NEVER;
 }

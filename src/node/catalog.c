@@ -88,6 +88,17 @@ static const char *mig_resource(struct catalog *catalog, const struct mig_instan
     return resource;
 }
 
+/* What NVIDIA's settings mean by a card. gpushare's and Volcano's resources promise amounts, which
+ * a fixed instance would not honour. */
+static const char *card_resource(const struct service *service)
+{
+    for (size_t i = 0; i < service->vendor_count; i++) {
+        if (service->vendors[i]->protocol == PROTOCOL_HAMI)
+            return service->vendors[i]->family.resource;
+    }
+    return "nvidia.com/gpu";
+}
+
 static void add_instances(struct catalog *catalog, const struct gpu *gpu)
 {
     bool is_single = catalog->settings->mig_strategy == MIG_SINGLE;
@@ -95,8 +106,7 @@ static void add_instances(struct catalog *catalog, const struct gpu *gpu)
          instance < gpu->instances + gpu->instance_count; instance++) {
         if (instance->uuid)
             add_pick(catalog,
-                     is_single ? catalog->service->vendors[0]->family.resource
-                               : mig_resource(catalog, instance),
+                     is_single ? card_resource(catalog->service) : mig_resource(catalog, instance),
                      (struct ware){gpu, .instance = instance});
     }
 }
@@ -108,7 +118,7 @@ static int64_t slots_of(const struct catalog *catalog, const struct gpu *gpu)
     for (size_t i = 0; gpu->mig_enabled && i < gpu->profile_count; i++)
         slots = max64(slots, gpu->profiles[i].most_instances);
     if (!slots)
-        slots = settings_replicas(settings, catalog->service->vendors[0]->family.resource);
+        slots = settings_replicas(settings, card_resource(catalog->service));
     if (!slots)
         slots = settings->split_count;
     return slots ? slots : SPLIT_COUNT_DEFAULT;
@@ -220,6 +230,9 @@ void catalog_make(struct catalog *catalog, const struct service *service,
         if (catalog_shows(catalog, &machine->gpus[i]))
             add_gpu(catalog, &machine->gpus[i]);
     }
+    if (catalog->cards.count && (settings->renames_replicas || settings->refuses_several))
+        REMARK(catalog, "renameByDefault and failRequestsGreaterThanOne do not apply to the cards "
+                        "that the scheduler hands out; they need --standalone");
     if (settings->mig_strategy == MIG_SINGLE)
         check_evenness(catalog);
     for (size_t i = 0; i < catalog->offers.count; i++)

@@ -26,22 +26,49 @@ static const struct {
     {90, "hopper"},   {100, "blackwell"}, {130, "rubin"},  {140, "undefined"},
 };
 
+/* What follows "gpu." or the name of a MIG resource, such as "mig-1g.5gb.". */
+static const char *const details[] = {
+    "count",           "product",      "memory",      "replicas",     "sharing-strategy",
+    "multiprocessors", "slices.gi",    "slices.ci",   "engines.copy", "engines.decoder",
+    "engines.encoder", "engines.jpeg", "engines.ofa",
+};
+
+/* Those that every machine has are not here, as they never go. */
+static const char *const other_names[] = {
+    "cuda.driver-version.full",
+    "cuda.driver-version.major",
+    "cuda.driver-version.minor",
+    "cuda.driver-version.revision",
+    "cuda.driver.major",
+    "cuda.driver.minor",
+    "cuda.driver.rev",
+    "gpu.clique",
+    "gpu.compute.major",
+    "gpu.compute.minor",
+    "gpu.family",
+    "gpu.mode",
+};
+
+static bool is_detail(const char *name)
+{
+    if (text_starts_with(name, "gpu."))
+        return strings_contain(STRINGS_OF(details), name + strlen("gpu."));
+    if (!text_starts_with(name, "mig-") || !isdigit((unsigned char)name[strlen("mig-")]))
+        return false;
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+        if (strings_contain(STRINGS_OF(details), dot + 1))
+            return true;
+    }
+    return false;
+}
+
+/* Whole names only, as people put labels of their own beside these, such as gpu.model. */
 bool features_include(const char *key)
 {
-    static const char *const beginnings[] = {
-        "cuda.driver",  "cuda.runtime", "gpu.clique",  "gpu.compute.",        "gpu.count",
-        "gpu.engines.", "gpu.family",   "gpu.machine", "gpu.memory",          "gpu.mode",
-        "gpu.product",  "gpu.replicas", "gpu.slices.", "gpu.multiprocessors", "gpu.sharing-",
-        "mig.capable",  "mig.strategy", "mps.capable",
-    };
     if (!text_starts_with(key, PREFIX))
         return false;
     const char *name = key + strlen(PREFIX);
-    for (size_t i = 0; i < COUNT_OF(beginnings); i++) {
-        if (text_starts_with(name, beginnings[i]))
-            return true;
-    }
-    return text_starts_with(name, "mig-") && isdigit((unsigned char)name[strlen("mig-")]);
+    return is_detail(name) || strings_contain(STRINGS_OF(other_names), name);
 }
 
 /* Spaces become dashes, and what else a label cannot hold is left out. */
@@ -160,6 +187,8 @@ static void label_picks(struct labelling *labelling, const struct offer *offer)
     set_text(labelling, stem, "sharing-strategy", offer->separator ? "time-slicing" : "none");
     if (ware->instance)
         label_instances(labelling, stem, offer);
+    else /* The machine's first card may be a partitioned one, of another model. */
+        set_number(labelling, stem, "memory", catalog_memory_mib(labelling->catalog, ware->gpu));
 }
 
 json_t *features_of(const struct catalog *catalog)

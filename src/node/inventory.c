@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "dialect/gpushare.h"
 #include "dialect/stocks.h"
 
 #define VENDOR_WORD "NVIDIA"
@@ -30,14 +31,15 @@ static json_t *profile_of(const struct mig_profile *profile, int64_t most_multip
 
 /* A profile with a plus sign has engines of which a card has only one set, and the scheduler
  * counts slices alone. */
-static json_t *profiles_of(const struct gpu *gpu)
+static json_t *profiles_of(const struct settings *settings, const struct gpu *gpu)
 {
     json_t *profiles = json_array();
     int64_t most_multiprocessors = 1;
     for (size_t i = 0; i < gpu->profile_count; i++)
         most_multiprocessors = max64(most_multiprocessors, gpu->profiles[i].multiprocessors);
     for (size_t i = 0; i < gpu->profile_count; i++) {
-        if (!strpbrk(gpu->profiles[i].name, "+-"))
+        const char *name = gpu->profiles[i].name;
+        if (!strpbrk(name, "+-") && settings_allow_profile(settings, gpu->name, name))
             json_array_append_new(profiles, profile_of(&gpu->profiles[i], most_multiprocessors));
     }
     return profiles;
@@ -58,7 +60,7 @@ static json_t *card_of(const struct catalog *catalog, const struct shared_card *
         json_printable(inventory_type(gpu, &arena)), "numa", (json_int_t)max64(gpu->numa, 0),
         "mode", card->is_partitioned ? PARTITIONED_MODE : SOFT_MODE, "health",
         is_open && gpu->ailment == AILMENT_NONE, "migProfiles",
-        card->is_partitioned ? profiles_of(gpu) : NULL);
+        card->is_partitioned ? profiles_of(catalog->settings, gpu) : NULL);
     arena_free(&arena);
     return entry;
 }
@@ -113,8 +115,32 @@ json_t *inventory_annotations(const struct catalog *catalog, const struct dialec
         if (vendor->served_by_agent && vendor->links)
             json_object_set_new(annotations, vendor->links, json_null());
     }
-    const struct offer *offer = catalog_offer(catalog, service->vendors[0]->family.resource);
-    if (!service->is_standalone && !(offer && offer->kind == OFFER_PICKS))
+    bool has_only_picks = catalog->offers.count && !catalog->cards.count;
+    if (!service->is_standalone && !has_only_picks)
         list_cards(catalog, vendor_of(service->vendors[0]->cards), is_open, annotations);
     return annotations;
+}
+
+static void drop_if_zero(json_t *capacity, const json_t *shown, const char *resource)
+{
+    if (resource && text_equal(json_string_value(json_object_get(shown, resource)), "0"))
+        json_object_set_new(capacity, resource, json_null());
+}
+
+/* The kubelet leaves a departed plugin's resources at 0, and then refuses every pod that names one,
+ * whereas it overlooks a resource that the node does not have at all. */
+json_t *inventory_capacity(const struct catalog *catalog, const json_t *shown)
+{
+    const struct service *service = catalog->service;
+    json_t *capacity = json_object();
+    for (size_t i = 0; !service->is_standalone && i < service->vendor_count; i++) {
+        drop_if_zero(capacity, shown, service->vendors[i]->memory);
+        drop_if_zero(capacity, shown, service->vendors[i]->memory_percent);
+        drop_if_zero(capacity, shown, service->vendors[i]->cores);
+    }
+    size_t count = catalog_counts_units(catalog) ? catalog->cards.count : 0;
+    if (catalog->machine)
+        json_object_set_new(capacity, GPUSHARE_COUNT_RESOURCE,
+                            count ? json_decimal((int64_t)count) : json_null());
+    return capacity;
 }

@@ -10,4 +10,7 @@
 json_t *inventory_annotations(const struct catalog *catalog, const struct dialect *dialect,
                               bool is_open);
 
+/* Likewise for the node's capacity, which is now `shown`. */
+json_t *inventory_capacity(const struct catalog *catalog, const json_t *shown);
+
 const char *inventory_type(const struct gpu *gpu, struct arena *arena); /* In HAMi's spelling. */

@@ -213,6 +213,12 @@ static void tell_units(struct draft *draft, const struct tenant *tenant, const s
         set_variable(draft, "CGPU_DISABLE", "true");
 }
 
+/* With memory scaled down, all that is offered is still only a part of the card. */
+static bool is_slice(const struct settings *settings, const struct seat *seat)
+{
+    return !seat->partition && (!seat_is_whole(seat) || settings->memory_milli < MILLI);
+}
+
 Kubelet__Outfit *outfit_granted(const struct outfitter *outfitter, const struct catalog *catalog,
                                 const struct tenant *tenant, const struct ask *ask,
                                 struct arena *arena, struct err *err)
@@ -230,7 +236,7 @@ Kubelet__Outfit *outfit_granted(const struct outfitter *outfitter, const struct 
             seat->partition ? partition_instance(gpu, seat->partition) : NULL;
         add_ware(&draft,
                  (struct ware){gpu, instance, .uuid = instance ? instance->uuid : gpu->uuid});
-        has_slice |= !seat->partition && !seat_is_whole(seat);
+        has_slice |= is_slice(catalog->settings, seat);
     }
     if (in_units)
         tell_units(&draft, tenant, ask, &seats.items[0]);

@@ -11,11 +11,13 @@
 
 enum key_type {
     KEY_NUMBER,
+    KEY_AMOUNT, /* A number, which HAMi's files have as 0 when it is not set. */
     KEY_SCALING,
     KEY_SWITCH,
     KEY_CHOICE,
     KEY_CHOICES,
     KEY_FILTER,
+    KEY_ALLOWANCES,
 };
 
 static const char *const strategies[] = {"none", "single", "mixed"};
@@ -33,14 +35,15 @@ static const struct key {
     const char *const *names;
     size_t name_count;
 } keys[] = {
-    {"deviceSplitCount", KEY_NUMBER, AT(split_count), .most = SPLIT_COUNT_MAX},
+    {"deviceSplitCount", KEY_AMOUNT, AT(split_count), .most = SPLIT_COUNT_MAX},
     {"deviceMemoryScaling", KEY_SCALING, .offset = AT(memory_milli)},
     {"deviceCoreScaling", KEY_SCALING, .offset = AT(cores_milli)},
-    {"preConfiguredDeviceMemory", KEY_NUMBER, AT(assumed_memory_mib), .most = CARD_AMOUNT_MAX},
+    {"preConfiguredDeviceMemory", KEY_AMOUNT, AT(assumed_memory_mib), .most = CARD_AMOUNT_MAX},
     {"filterDevices", .type = KEY_FILTER},
     {"enableNumaTopology", KEY_SWITCH, .offset = AT(gives_numa_hints)},
     {"migStrategy", KEY_CHOICE, AT(mig_strategy), NAMES(strategies)},
     {"operatingMode", KEY_CHOICE, AT(makes_instances), NAMES(modes)},
+    {"migProfileAllowlist", .type = KEY_ALLOWANCES},
     {"renameByDefault", KEY_SWITCH, .offset = AT(renames_replicas)},
     {"failRequestsGreaterThanOne", KEY_SWITCH, .offset = AT(refuses_several)},
     {"sharedDevicesAllocationPolicy", KEY_CHOICE, AT(packs_replicas), NAMES(replica_policies)},
@@ -110,13 +113,34 @@ static void read_filter(struct decoder *decoder, const struct value *filter,
     }
 }
 
+static void read_allowances(struct decoder *decoder, const struct value *list,
+                            struct settings *settings)
+{
+    settings->allowances =
+        arena_alloc(&decoder->arena, value_count(list), sizeof *settings->allowances);
+    settings->allowance_count = 0;
+    VALUE_FOR_EACH (item, list) {
+        if (!value_get(item, "models") || !value_get(item, "profiles"))
+            DECODER_REFUSE(decoder, item, "needs both models and profiles");
+        settings->allowances[settings->allowance_count++] = (struct allowance){
+            read_strings(decoder, item, "models"), read_strings(decoder, item, "profiles")};
+    }
+}
+
 static void read_key(struct decoder *decoder, const struct value *parent, const struct value *value,
                      const struct key *key, struct settings *settings)
 {
     void *field = (char *)settings + key->offset;
     switch (key->type) {
     case KEY_NUMBER:
-        *(int64_t *)field = read_int_between(decoder, parent, value->key, 0, key->most);
+    case KEY_AMOUNT: {
+        int64_t number = read_int_between(decoder, parent, value->key, 0, key->most);
+        if (number || key->type == KEY_NUMBER)
+            *(int64_t *)field = number;
+        break;
+    }
+    case KEY_ALLOWANCES:
+        read_allowances(decoder, read_array(decoder, parent, value->key), settings);
         break;
     case KEY_SCALING:
         read_scaling(decoder, value, field);

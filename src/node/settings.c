@@ -1,6 +1,8 @@
 #include "node/settings.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/json.h"
@@ -88,7 +90,10 @@ static void read_hami_form(struct reading *reading, const struct value *root)
     VALUE_FOR_EACH (member, section) /* The scheduler's keys stand here too. */
         setting_key_read(decoder, section, text_or(member->key, ""), reading->settings);
     VALUE_FOR_EACH (entry, read_array(decoder, root, "nodeconfig")) {
-        if (text_equal(value_get_text(entry, "name"), reading->node_name))
+        const char *name = value_get_text(entry, "name");
+        if (text_empty(name))
+            note_moot(reading, entry);
+        else if (text_equal(name, reading->node_name))
             read_members(reading, entry, "name", reading->settings);
     }
 }
@@ -103,6 +108,11 @@ static bool read_document(void *context, const struct value *root, struct err *e
     if (!is_known)
         return err_set(err, "it has none of the keys nvidia, nodeconfig, flags and sharing");
     reading->decoder = (struct decoder){root, .arena = reading->settings->arena};
+    /* Beside HAMi's section stand those of other vendors. */
+    VALUE_FOR_EACH (section, value_get(root, "nvidia") ? NULL : root) {
+        if (!strings_contain(STRINGS_OF(sections), section->key))
+            note_moot(reading, section);
+    }
     read_hami_form(reading, root);
     read_nvidia_form(reading, root);
     reading->settings->arena = reading->decoder.arena;
@@ -136,12 +146,28 @@ static bool read_flag(struct reading *reading, const struct setting_flag *flag, 
         json_to_text_new(json_pack("{s:{s:o}}", "flags", flag->key, json_printable(flag->value)));
     bool ok = read_config(reading, text, whole_form, err);
     free(text);
-    return ok || err_prefix(err, "--%s", flag->flag);
+    return ok;
+}
+
+bool settings_check_flag(const struct setting_flag *flag, struct err *err)
+{
+    const struct setting_sources sources = {.flags = flag, .flag_count = 1};
+    struct settings settings;
+    struct buf moot = {0};
+    struct err fault;
+    bool ok = settings_load(&settings, &sources, NULL, &moot, &fault);
+    settings_free(&settings);
+    buf_free(&moot);
+    const char *after_key = ok ? NULL : strstr(fault.text, flag->key);
+    return ok || err_set(err, "%s",
+                         after_key ? after_key + strlen(flag->key) + strlen(": ") : fault.text);
 }
 
 static bool read_folder(struct reading *reading, const struct setting_sources *sources,
                         const char *key, struct err *err)
 {
+    if (access(sources->folder, X_OK) != 0)
+        return err_set(err, "cannot read %s: %s", sources->folder, strerror(errno));
     const char *named = text_or(key, sources->default_key);
     char *path = text_printf("%s/%s", sources->folder, text_or(named, USUAL_KEY));
     bool ok = (!named && !file_is_regular(path)) || read_file(reading, path, whole_form, err);
@@ -194,4 +220,26 @@ int64_t settings_replicas(const struct settings *settings, const char *resource)
             return settings->replications[i].replicas;
     }
     return 0;
+}
+
+static bool names_model(const struct allowance *allowance, const char *model)
+{
+    for (size_t i = 0; i < allowance->models.count; i++) {
+        if (strstr(model, allowance->models.items[i]))
+            return true;
+    }
+    return false;
+}
+
+bool settings_allow_profile(const struct settings *settings, const char *model, const char *profile)
+{
+    bool is_named = false;
+    for (size_t i = 0; i < settings->allowance_count; i++) {
+        if (!names_model(&settings->allowances[i], model))
+            continue;
+        if (strings_contain(settings->allowances[i].profiles, profile))
+            return true;
+        is_named = true;
+    }
+    return !is_named;
 }

@@ -24,6 +24,11 @@ struct replication {
     int64_t replicas;
 };
 
+/* The MIG profiles that may be made on cards whose name has one of `models` in it. */
+struct allowance {
+    struct strings models, profiles;
+};
+
 /* Each choice is an index, of the enum that its comment names or else of no and yes. */
 struct settings {
     struct arena arena;
@@ -36,6 +41,8 @@ struct settings {
     bool gives_numa_hints;
     int mig_strategy; /* An enum mig_strategy. */
     int makes_instances;
+    struct allowance *allowances;
+    size_t allowance_count;
 
     struct replication *replications;
     size_t replication_count;
@@ -53,7 +60,7 @@ struct settings {
 
 /* A key of the files, given as a flag. */
 struct setting_flag {
-    const char *flag, *key, *value; /* The last is NULL if it was not given. */
+    const char *key, *value; /* The second is NULL if it was not given. */
 };
 
 /* In rising order of precedence. Each path may be NULL. */
@@ -72,8 +79,16 @@ bool settings_load(struct settings *settings, const struct setting_sources *sour
                    const char *key, struct buf *moot, struct err *err);
 void settings_free(struct settings *settings);
 
+/* The error names the value and what is wrong with it, and leaves the flag to the caller. */
+bool settings_check_flag(const struct setting_flag *flag, struct err *err);
+
 /* Whether it is in HAMi's form, and so names resources too. False if it cannot be read. */
 bool settings_file_is_hamis(const char *path);
 
 int64_t settings_replicas(const struct settings *settings, const char *resource); /* Or 0. */
+
+/* A model that no allowance names may have any profile. */
+bool settings_allow_profile(const struct settings *settings, const char *model,
+                            const char *profile);
+
 const char *settings_strategy_name(const struct settings *settings);
