@@ -7,6 +7,7 @@ from testbed.manifests import node
 
 MEMORY = "aliyun.com/gpu-mem"
 COUNT = "aliyun.com/gpu-count"
+AGENTS_INVENTORY = "allot.dev/gpushare-cards"
 PREFIX = "/gpushare-scheduler"
 INDEX = "ALIYUN_COM_GPU_MEM_IDX"
 POD_AMOUNT = "ALIYUN_COM_GPU_MEM_POD"

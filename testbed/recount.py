@@ -92,7 +92,9 @@ def _older_volcano_cards(node: Json) -> list[int]:
 
 
 def gpushare_cards(node: Json) -> list[int]:
-    """The size of each, in the plugin's unit."""
+    """The size of each, in the plugin's unit. Only allot's agent tells unequal cards apart."""
+    if listed := node["metadata"].get("annotations", {}).get(gpushare.AGENTS_INVENTORY):
+        return [card.memory_mib for card in hami.decode_inventory(listed)]
     offered = _node_books("", node["status"].get("capacity", {}))
     memory, count = (offered[Account("", name)] for name in (gpushare.MEMORY, gpushare.COUNT))
     return [memory // count] * count if memory and count else []

@@ -155,7 +155,9 @@ def test_hamis_files_are_layered_and_reloaded(cluster, gpus):
     allowed = [{"models": ["A30"], "profiles": ["1g.10gb"]}]
     allowed += [{"models": ["A100"], "profiles": ["1g.5gb", "7g.40gb"]}]
     common = {"deviceSplitCount": 3, "deviceMemoryScaling": 3, "deviceCoreScaling": 1.5}
-    file = write(cluster.folder / "common", {"nvidia": common | {"migProfileAllowlist": allowed}})
+    common["migProfileAllowlist"] = allowed
+    moot = {"timeSlicing": {"renameByDefault": True}}
+    file = write(cluster.folder / "common", {"nvidia": common, "sharing": moot})
     own = {"name": "n", "devicesplitcount": 0, "devicememoryscaling": 2, "operatingmode": "mig"}
     own["filterdevices"] = {"uuid": [by_uuid.uuid], "index": [1]}
     foreign = {"name": "other", "devicesplitcount": "wrong"}
@@ -173,6 +175,7 @@ def test_hamis_files_are_layered_and_reloaded(cluster, gpus):
     )
     profiles = inventory(cluster)[1]["migProfiles"]
     assert [(each["name"], each["core"]) for each in profiles] == [("1g.5gb", 15), ("7g.40gb", 100)]
+    assert "need --standalone" in cluster.wait_for_event("n", "CardsNotAsConfigured")["message"]
 
     write(overrides, {"nodeconfig": [{"name": "n", "devicesplitcount": 2}]})
     cluster.until_equal(
