@@ -59,7 +59,7 @@ cluster: all
 	@$(PYTHON) -m testbed.cluster
 
 bench: all limiter-stand-ins
-	@scripts/install-packages test
+	@scripts/install-packages $(if $(filter 0,$(shell id -u)),node,test)
 	@cmake --build $(BUILD) --parallel $(JOBS) --target reclaim-plan
 	$(PYTHON) -m bench $(BENCH_FLAGS)
 

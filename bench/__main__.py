@@ -5,14 +5,15 @@ start-up included. Each trial has a fresh control plane. The workload filter-cal
 the extender's /filter, on nodes that hold 20 pods each, and reclaim-plan times the core alone as
 it finds victims for a gang of 512 GPUs. jobs times the controller and the scheduler together,
 against bare creates and binds of the same pods. limiter measures that library on a stand-in
-driver. Exits with 1 if a goal is missed.
+driver, and agent, which needs root, times Allocate on one with a real kubelet. Exits with 1 if a
+goal is missed.
 """
 
 import argparse
 import os
 import sys
 
-from bench import filter_calls, jobs, limiter, reclaim_plan, report
+from bench import agent, filter_calls, jobs, limiter, reclaim_plan, report
 from bench.trial import Result, run_trial
 from bench.workloads import ALLOT, CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
 from testbed.allot import binary
@@ -20,7 +21,7 @@ from testbed.processes import exit_on_signals
 from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
-NAMES = [*WORKLOADS, jobs.NAME, filter_calls.NAME, reclaim_plan.NAME, limiter.NAME]
+NAMES = [*WORKLOADS, jobs.NAME, filter_calls.NAME, reclaim_plan.NAME, limiter.NAME, agent.NAME]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -96,6 +97,17 @@ def measure_reclaim_plan(options: argparse.Namespace) -> list[report.Verdict]:
     return report.reclaim_verdicts(cases)
 
 
+def measure_agent() -> list[report.Verdict]:
+    print(f"Starting {agent.PODS} pods on a real node for {agent.NAME}", file=sys.stderr)
+    try:
+        result = agent.run()
+    except TierUnavailableError as error:
+        print(f"\n{agent.NAME} is skipped: {error}\n", flush=True)
+        return []
+    print(f"\nThe agent, with a stand-in driver\n\n{report.agent_table(result)}\n", flush=True)
+    return report.agent_verdicts(result)
+
+
 def main() -> int:
     options = parse_arguments()
     binary()  # Say that it is missing before anything slow.
@@ -113,6 +125,8 @@ def main() -> int:
         verdicts += measure_reclaim_plan(options)
     if limiter.NAME in options.workloads:
         verdicts += limiter.measure()
+    if agent.NAME in options.workloads:
+        verdicts += measure_agent()
     for verdict in verdicts:
         print(verdict)
     return 0 if all(verdict.is_met for verdict in verdicts) else 1

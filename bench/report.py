@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
-from bench import filter_calls, jobs, reclaim_plan
+from bench import agent, filter_calls, jobs, reclaim_plan
 from bench.trial import Result
 from bench.workloads import ALLOT, CARDS_PER_NODE, EXTENDER, KUBE_SCHEDULER, WORKLOADS
 
@@ -21,6 +21,7 @@ FILTER_NOTE = """\
 Medians of /filter as a caller on loopback sees it. The last two rows are parts of that cluster,
 asked about in turn after the second was filled further."""
 JOBS_HEADINGS = ("Who", "Time", "Writes a Job", "API server's CPU", "Own CPU", "Peak memory")
+AGENT_HEADINGS = ("Pods", "Allocate, median", "Slowest", "Peak private memory", "With files' pages")
 RECLAIM_HEADINGS = ("Cards", "The gang", "Pods in its way", "Victims", "CPU time")
 
 
@@ -67,6 +68,8 @@ COST_GOALS: Goals = {
 GANG_GOAL = Goal("bind rate", 0.8, more_is_better=True, baseline=" that of plain pods")
 JOBS_TIME_GOAL = Goal("the time", 3, baseline=" that of bare creates and binds")
 JOBS_MEMORY_GOAL = Goal("peak memory of both roles", 50, unit=" MiB", baseline="")
+ALLOCATE_GOAL = Goal("the median of Allocate", 10, unit=" ms", baseline="")
+AGENT_MEMORY_GOAL = Goal("peak private memory", 15, unit=" MiB", baseline="")
 RECLAIM_GOAL = Goal("the slowest case", 100, unit=" ms", baseline="")
 FILTER_GOAL = Goal("the median call", 2, unit=" ms", baseline="")
 # No slower, but for noise.
@@ -167,6 +170,19 @@ def jobs_tables(runs: Sequence[jobs.Result]) -> str:
 
 def reclaim_table(cases: Sequence[reclaim_plan.Case]) -> str:
     return _aligned([RECLAIM_HEADINGS, *map(_reclaim_cells, cases)])
+
+
+def agent_verdicts(result: agent.Result) -> list[Verdict]:
+    return [
+        Verdict(agent.NAME, ALLOCATE_GOAL, result.median_ms),
+        Verdict(agent.NAME, AGENT_MEMORY_GOAL, result.private_mib),
+    ]
+
+
+def agent_table(result: agent.Result) -> str:
+    times = [f"{each:.2f} ms" for each in (result.median_ms, max(result.allocate_ms))]
+    sizes = [f"{each:.1f} MiB" for each in (result.private_mib, result.resident_mib)]
+    return _aligned([AGENT_HEADINGS, [str(len(result.allocate_ms)), *times, *sizes]])
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -1,5 +1,6 @@
 """The CPU time and memory that another process has used."""
 
+import contextlib
 import ctypes
 import os
 import time
@@ -22,9 +23,27 @@ def cpu_seconds(pid: int) -> float:
 
 
 def peak_memory_mib(pid: int) -> float:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    fields = dict(line.split(":", maxsplit=1) for line in lines)
-    return int(fields["VmHWM"].split()[0]) / KIB_PER_MIB
+    return _memory_mib(pid)["VmHWM"]
+
+
+def peak_private_memory_mib(pid: int) -> float:
+    """Linux keeps a peak only of all that is resident, so the files' pages are taken off that."""
+    memory = _memory_mib(pid)
+    return memory["VmHWM"] - memory["RssFile"]
+
+
+def _memory_mib(pid: int) -> dict[str, float]:
+    rows = map(str.split, Path(f"/proc/{pid}/status").read_text().splitlines())
+    return {row[0].rstrip(":"): int(row[1]) / KIB_PER_MIB for row in rows if row[-1] == "kB"}
+
+
+def with_children(pid: int) -> list[int]:
+    family = [pid]
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):  # It has ended meanwhile.
+            if f"\nPPid:\t{pid}\n" in status.read_text():
+                family.append(int(status.parent.name))
+    return family
 
 
 def wait_until_quiet(pid: int) -> None:
