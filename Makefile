@@ -33,7 +33,7 @@ test:
 	@scripts/install-packages $(if $(filter 0,$(shell id -u)),node,test)
 	@$(call configure,-DALLOT_TESTS=ON)
 	@cmake --build $(BUILD) --parallel $(JOBS)
-	$(PYTHON) -m pytest -n 3 $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
 
 test-node:
 	@scripts/install-packages node

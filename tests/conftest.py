@@ -7,6 +7,11 @@ import pytest
 from testbed.programs import TierUnavailableError
 
 
+def pytest_collection_modifyitems(items):
+    """The short files go last, so that the workers end together."""
+    items.sort(key=lambda item: (item.path.parent.name != "unit", item.path.parent.name == "cli"))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
