@@ -1,6 +1,5 @@
 #include "node/site.h"
 
-#include "base/file.h"
 #include "base/log.h"
 #include "base/number.h"
 
@@ -64,14 +63,9 @@ static bool load_settings(struct site *site, struct err *err)
     return ok;
 }
 
-/* A pipe can be read only once, and a file that is being replaced is back in a moment. */
 static void reload_settings(struct site *site)
 {
-    const struct setting_sources *sources = &site->options.sources;
     struct err err;
-    if ((sources->file && !file_is_regular(sources->file)) ||
-        (sources->node_file && !file_is_regular(sources->node_file)))
-        return;
     mem_replace(&site->config_trouble, load_settings(site, &err) ? NULL : err.text);
 }
 
