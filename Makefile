@@ -6,6 +6,9 @@ SANITIZE ?= OFF
 WERROR ?= OFF
 KIT ?= $(BUILD)/gpu-check-kit
 LIMITER = liballot-limiter.so
+# How many states of each function the static analyser may explore. This is clang's own default.
+ANALYSER_STATES ?= 225000
+TIDY_ARGS = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STATES)
 # Debian's Python packages are for its own interpreter, which need not be first on PATH.
 PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
 C_FILES = $(wildcard src/*/*.[ch] bench/*.c tests/*/*.[ch] tests/*/*/*.[ch])
@@ -80,7 +83,7 @@ lint:
 	$(PYTHON) scripts/check_layers.py src
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P $(JOBS) -n 8 clang-tidy -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+		xargs -P $(JOBS) -n 8 clang-tidy -p $(BUILD) --quiet $(addprefix --extra-arg=,$(TIDY_ARGS))
 	linters=$$($(PYTHON) -m testbed.linters) && \
 		"$$linters/ruff" check && "$$linters/ruff" format --check && "$$linters/mypy"
 

@@ -63,6 +63,17 @@ class Locks:
         holders = (_holder(each) for each in versions if each["metadata"]["name"] == node)
         return [holder for holder, _ in itertools.groupby(holders)]
 
+    def turns(self, node="n"):
+        """The holders, but for a pod that frees the lock and takes it straight back. One does so
+        when its bind is refused for crossing the write that says why it had been waiting."""
+        turns = []
+        for holder in self.holders(node):
+            if holder != FREE and turns[-2:] == [holder, FREE]:
+                turns.pop()
+            else:
+                turns.append(holder)
+        return turns
+
     def set(self, text, node="n"):
         self.cluster.annotate_node(node, {LOCK: text})
 

@@ -98,7 +98,7 @@ def test_freed_lock_is_taken_for_the_next_pod(cluster, locks):
     locks.set(FREE)
 
     cluster.wait_until_bound("second")
-    assert locks.holders() == [FREE, "first", FREE, "second"]
+    assert locks.turns() == [FREE, "first", FREE, "second"]
 
 
 @pytest.mark.parametrize("plugin", PluginVersion, indirect=True, ids=lambda version: version.name)
@@ -112,7 +112,7 @@ def test_burst_on_one_node_is_served_one_by_one(cluster, locks, plugin):
     plugin.resume("n")
 
     wait_until_served(cluster, plugin, names)
-    assert sorted(filter(None, locks.holders())) == names
+    assert sorted(filter(None, locks.turns())) == names
 
 
 def test_locked_node_delays_only_its_own_pods_with_cards(cluster, locks, plugin):
@@ -460,7 +460,7 @@ def test_late_lock_write_does_not_overwrite_anothers_lock(cluster, locks, proxy)
     cluster.until_equal(lambda: write.status, HTTPStatus.CONFLICT)
     locks.set(FREE)
     cluster.wait_until_bound("p")
-    assert locks.holders() == [FREE, "stranger", FREE, "p"]
+    assert locks.turns() == [FREE, "stranger", FREE, "p"]
 
 
 def test_lock_is_given_back_when_its_pod_is_deleted_before_the_bind(cluster, locks, proxy):

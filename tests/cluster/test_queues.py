@@ -91,7 +91,8 @@ def test_queues_in_trouble_stop_only_themselves_and_recover(cluster):
         "greedy": "is malformed",
     }
     cluster.create(node("n", {GPU: 8}), queue("closed", state="Closed"))
-    cluster.create(queue("orphan", parent="nobody"), queue("ring", parent="ring"))
+    cluster.create(queue("orphan", parent="nobody"), queue("ring", parent="link"))
+    cluster.create(queue("link", parent="ring"))
     cluster.create(queue("greedy", guarantee={GPU: 8}, capability={GPU: 1}))
     allot = cluster.start()
     for name, trouble in troubles.items():
