@@ -105,6 +105,7 @@ def test_queues_in_trouble_stop_only_themselves_and_recover(cluster):
     cluster.set_queue_state("closed", "Open")
     cluster.create(queue("missing"), queue("nobody"))
     cluster.patch_queue("ring", parent="root")
+    cluster.patch_queue("link", parent="root")
     cluster.patch_queue("greedy", guarantee=None)
     for name in troubles:
         cluster.wait_until_gang_bound(name)
