@@ -130,7 +130,14 @@ def test_calls_that_wait_cannot_take_every_connection(cluster):
             cleanup.enter_context(client.begin("bind", for_no_pod)) for _ in range(OPEN_FILES // 4)
         ]
 
-        assert "no such pod" in calls[-1].reply().json()["Error"]
+        # Only the last to be accepted is sure of its place, and that need not be the last sent.
+        errors = []
+        for call in calls[-OPEN_FILES // 32 :]:
+            with contextlib.suppress(ConnectionError):
+                errors.append(call.reply().json()["Error"])
+
+    assert errors
+    assert all("no such pod" in error for error in errors)
 
 
 def test_chunked_and_pipelined_requests_are_answered_in_turn(client):
