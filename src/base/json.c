@@ -100,3 +100,11 @@ char *json_to_text_new(json_t *tree)
     json_append_new(&text, tree);
     return buf_take(&text);
 }
+
+json_t *json_embedded_new(json_t *tree)
+{
+    char *text = json_to_text_new(tree);
+    json_t *string = json_string(text);
+    free(text);
+    return string;
+}

@@ -34,3 +34,6 @@ void json_set_count(json_t *object, const char *key, int64_t count);
 /* Both consume `tree` and write it compactly. */
 void json_append_new(struct buf *out, json_t *tree);
 char *json_to_text_new(json_t *tree);
+
+/* The same as a JSON string, for an annotation or another field that holds only text. */
+json_t *json_embedded_new(json_t *tree);

@@ -129,10 +129,7 @@ json_t *job_memory_format(const struct job_memory *memory, const struct job *job
     json_with(root, "groupUnknown", memory->group_was_unknown ? json_true() : NULL);
     json_set_count(root, "rejections", memory->rejections);
     json_set_count(root, "pauseUntil", memory->pause_until_unix_ms);
-    char *text = json_to_text_new(root);
-    json_t *string = json_string(text);
-    free(text);
-    return string;
+    return json_embedded_new(root);
 }
 
 void job_memory_free(struct job_memory *memory)

@@ -58,13 +58,6 @@ void read_record(struct decoder *decoder, const struct value *annotations, struc
         read_hami_record(decoder, annotations, pod);
 }
 
-static void set_json_text(json_t *annotations, const char *key, json_t *tree)
-{
-    char *text = json_to_text_new(tree);
-    json_object_set_new(annotations, key, json_string(text));
-    free(text);
-}
-
 /* For the container runtime's hook. Like Go, it leaves out what is empty. */
 static json_t *runtime_record(const struct vendor *vendor, const struct pod *pod)
 {
@@ -98,9 +91,10 @@ static void write_hami_record(const struct pod *pod, int64_t unix_s, json_t *ann
 
     json_t *allocations = hami_mig_allocations(pod);
     if (allocations)
-        set_json_text(annotations, MIG_ANNOTATION, allocations);
+        json_object_set_new(annotations, MIG_ANNOTATION, json_embedded_new(allocations));
     if (vendor->runtime_record) {
-        set_json_text(annotations, vendor->runtime_record, runtime_record(vendor, pod));
+        json_object_set_new(annotations, vendor->runtime_record,
+                            json_embedded_new(runtime_record(vendor, pod)));
         json_object_set_new(annotations, "predicate-time", json_decimal(unix_s));
     }
 }

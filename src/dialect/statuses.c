@@ -25,11 +25,6 @@ static const struct verdict_words verdicts[] = {
     [VERDICT_TOO_FEW] = {"Unschedulable", "NotEnoughTasks"},
 };
 
-const char *phase_name(enum phase phase)
-{
-    return phases[phase].name;
-}
-
 struct verdict_words verdict_words(enum gang_verdict verdict)
 {
     return verdicts[verdict];

@@ -9,8 +9,6 @@
 #include "dialect/decoder.h"
 #include "model/queue.h"
 
-const char *phase_name(enum phase phase);
-
 struct gang_status read_gang_status(struct decoder *decoder, const struct value *root);
 struct queue_status read_queue_status(struct decoder *decoder, const struct value *root);
 

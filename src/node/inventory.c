@@ -77,14 +77,6 @@ static json_t *links_of(const struct catalog *catalog, const struct gpu *gpu)
     return json_pack("{s:o, s:o}", "uuid", json_printable(gpu->uuid), "score", scores);
 }
 
-static json_t *as_text(json_t *tree)
-{
-    char *text = json_to_text_new(tree);
-    json_t *string = json_string(text);
-    free(text);
-    return string;
-}
-
 static void list_cards(const struct catalog *catalog, const struct vendor *vendor, bool is_open,
                        json_t *annotations)
 {
@@ -95,9 +87,9 @@ static void list_cards(const struct catalog *catalog, const struct vendor *vendo
         json_array_append_new(links, links_of(catalog, catalog->cards.items[i].gpu));
     }
     json_object_set_new(annotations, AGENT_ANNOTATION, json_string(ALLOT_VERSION));
-    json_object_set_new(annotations, vendor->inventory, as_text(cards));
+    json_object_set_new(annotations, vendor->inventory, json_embedded_new(cards));
     if (vendor->links && catalog->cards.count > 1)
-        json_object_set_new(annotations, vendor->links, as_text(json_incref(links)));
+        json_object_set_new(annotations, vendor->links, json_embedded_new(json_incref(links)));
     json_decref(links);
 }
 

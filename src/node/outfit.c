@@ -50,10 +50,8 @@ static void add_mount(struct draft *draft, const char *inside, const char *outsi
 
 static void add_device_file(struct draft *draft, const char *path)
 {
-    const char *root = draft->outfitter->device_root;
     Kubelet__DeviceFile file = KUBELET__DEVICE_FILE__INIT;
-    file.container_path = arena_strdup(draft->arena, path);
-    file.host_path = arena_printf(draft->arena, "%s%s", text_equal(root, "/") ? "" : root, path);
+    file.container_path = file.host_path = arena_strdup(draft->arena, path);
     file.permissions = "rw";
     if (access(file.host_path, F_OK) == 0)
         VEC_PUSH(&draft->device_files, arena_copy(draft->arena, &file, 1, sizeof file));

@@ -6,7 +6,7 @@
 /* Its strings must outlive it. */
 struct outfitter {
     const struct store *store;
-    const char *cdi_kind, *device_root;
+    const char *cdi_kind;
     bool lifts_unit_limits; /* gpushare's label on the node says so. */
 };
 

@@ -77,7 +77,7 @@ bool site_init(struct site *site, struct loop *loop, struct platform *platform,
     site->checkpoint_path = text_printf("%s/kubelet_internal_checkpoint", options->plugin_folder);
     site->roll = (struct roll){loop, options->pod_resources_socket,
                                .checkpoint_path = site->checkpoint_path};
-    site->outfitter = (struct outfitter){&site->store, options->cdi_kind, .device_root = "/"};
+    site->outfitter = (struct outfitter){&site->store, .cdi_kind = options->cdi_kind};
     allocator_init(&site->allocator,
                    &(struct allocator_options){&site->catalog, &site->outfitter, &site->tenants,
                                                &site->pods, &site->roll, &site->carver,
