@@ -27,7 +27,7 @@ ALL = "a-0 a-1 b-0"
 TRAININGS = 16
 KILLS = 20
 PAGE = 500
-OTHER_PODS = PAGE  # Enough to push all of the Jobs' pods to the last page of a list.
+OTHER_PODS = 4 * PAGE  # Whole pages, which push all of the Jobs' pods to the last page of a list.
 
 
 def test_the_shipped_role_allows_a_jobs_whole_life(job_cluster, lives):
