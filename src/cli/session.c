@@ -39,9 +39,6 @@ enum exit_status session_run(struct session *session)
 {
     const struct verb *verb = session->verb;
     session->title = arena_printf(session->arena, "%s %s", session->noun->name, verb->name);
-    session->timeout_ms = TIMEOUT_DEFAULT_MS;
-    session->sources.service_account_dir = SERVICE_ACCOUNT_DIR;
-    session->sources.prefers_home = true;
     if (!verb->run(session) && *session->err.text)
         session_complain(session);
     client_close(&session->client);
@@ -81,9 +78,12 @@ static struct flags naming_flags(struct session *session)
     return (struct flags){items, count};
 }
 
-static struct flags connection_flags(struct session *session)
+struct flags connection_flags(struct kube_config_sources *sources, int64_t *timeout_ms,
+                              struct arena *arena)
 {
-    struct kube_config_sources *sources = &session->sources;
+    sources->service_account_dir = SERVICE_ACCOUNT_DIR;
+    sources->prefers_home = true;
+    *timeout_ms = TIMEOUT_DEFAULT_MS;
     const struct flag flags[] = {
         {"kubeconfig", "FILE", "Default: $KUBECONFIG, ~/.kube/config, or the\npod's own settings.",
          'k', .text = &sources->kubeconfig, .may_be_empty = true},
@@ -92,9 +92,9 @@ static struct flags connection_flags(struct session *session)
         {"master", "URL", "The API server, in place of the kubeconfig's.", 's',
          .text = &sources->server, .may_be_empty = true},
         {"request-timeout", "DURATION", "How long to wait for each answer. Default: 30s.",
-         .duration_ms = &session->timeout_ms, .least = SECOND_MS},
+         .duration_ms = timeout_ms, .least = SECOND_MS},
     };
-    return FLAGS_COPY(session->arena, flags);
+    return FLAGS_COPY(arena, flags);
 }
 
 static bool take_name(struct session *session, struct strings operands)
@@ -122,7 +122,8 @@ bool session_parse(struct session *session, struct flags own)
 {
     const struct verb *verb = session->verb;
     struct arena *arena = session->arena;
-    struct flags flags = flags_join(naming_flags(session), connection_flags(session), arena);
+    struct flags connection = connection_flags(&session->sources, &session->timeout_ms, arena);
+    struct flags flags = flags_join(naming_flags(session), connection, arena);
     const struct command command = {session->title, synopsis(verb->scope),
                                     arena_printf(arena, "%s\n", verb->summary), verb->examples,
                                     own.count ? flags_join(own, flags, arena) : flags};

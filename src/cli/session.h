@@ -60,6 +60,10 @@ struct session {
     enum exit_status status;
 };
 
+/* Sets the defaults too. */
+struct flags connection_flags(struct kube_config_sources *sources, int64_t *timeout_ms,
+                              struct arena *arena);
+
 /* Runs the verb that the first argument names, or prints the noun's help. */
 enum exit_status noun_run(const struct noun *noun, enum persona persona, struct strings arguments,
                           struct arena *arena);

@@ -146,6 +146,16 @@ static void do_without(struct watch *watch, const struct http_response *response
     watch->options.sink.end_list(watch->options.sink.context);
 }
 
+static void note_outcome(struct watch *watch, const struct http_response *response)
+{
+    watch->status = response->status;
+    watch->trouble = (struct err){0};
+    if (watch->stream_failed)
+        watch->trouble = watch->stream_error;
+    else if (!status_is_success(response->status))
+        watch->trouble = api_failure(response);
+}
+
 static void on_done(void *context, const struct http_response *response)
 {
     struct watch *watch = context;
@@ -155,6 +165,7 @@ static void on_done(void *context, const struct http_response *response)
     if (!was_watch && status_is_success(response->status))
         finish_page(watch);
     splitter_free(&watch->splitter);
+    note_outcome(watch, response);
 
     if (watch->expired || response->status == STATUS_GONE) {
         log_info("the version of %s has expired; listing them again", resource);
@@ -165,8 +176,7 @@ static void on_done(void *context, const struct http_response *response)
     } else if (!was_watch && is_withheld(watch, response)) {
         do_without(watch, response);
     } else if (watch->stream_failed || !status_is_success(response->status)) {
-        log_warn("cannot %s %s: %s", was_watch ? "watch" : "list", resource,
-                 watch->stream_failed ? watch->stream_error.text : api_failure(response).text);
+        log_warn("cannot %s %s: %s", was_watch ? "watch" : "list", resource, watch->trouble.text);
         back_off(watch, response);
     } else if (was_watch &&
                platform_now_ms(watch->platform) - watch->called_ms < HEALTHY_WATCH_MS) {

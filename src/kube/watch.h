@@ -33,11 +33,13 @@ struct watch_options {
 struct watch {
     struct platform *platform;
     struct watch_options options;
-    bool loaded;     /* The last list that began has ended. */
-    bool denied;     /* It is optional, and no list has ended since one was refused. */
-    uint64_t lists;  /* How many have ended. */
-    char *version;   /* To watch from. */
-    char *next_page; /* The continue token, or NULL. */
+    bool loaded;        /* The last list that began has ended. */
+    bool denied;        /* It is optional, and no list has ended since one was refused. */
+    uint64_t lists;     /* How many have ended. */
+    char *version;      /* To watch from. */
+    char *next_page;    /* The continue token, or NULL. */
+    int status;         /* Of the last call that ended. */
+    struct err trouble; /* What went wrong with that call; empty if nothing did. */
 
     struct http_call *call;
     int64_t called_ms, retry_ms;

@@ -1,0 +1,35 @@
+/*
+ * What the commands that look at a live cluster share: the flags that say how to reach it and how
+ * its scheduler is set up, the connection, and the observer.
+ */
+#pragma once
+
+#include "cli/dialect_flags.h"
+#include "daemon/conf_file.h"
+#include "daemon/observer.h"
+
+/* Set the first field and zero the rest. Must not move. */
+struct lookout {
+    const char *command;
+    struct observer_options options; /* The command may set `follows` and the tap. */
+
+    struct kube_config_sources sources;
+    int64_t timeout_ms;
+    struct dialect_settings settings;
+    const char *conf_path;
+
+    struct dialect dialect;
+    struct conf_file conf_file;
+    struct client client;
+    struct observer observer; /* Of use once it is open. */
+};
+
+/* `own` are the command's flags, which come first. Sets the defaults too. */
+struct flags lookout_flags(struct lookout *lookout, struct flags own, struct arena *arena);
+
+/* Connects, but loads nothing. Prints any complaint. Close it either way. */
+enum exit_status lookout_open(struct lookout *lookout, struct arena *arena);
+void lookout_close(struct lookout *lookout);
+
+/* Prints the error, and returns EXIT_FAILED. */
+enum exit_status lookout_fail(const struct lookout *lookout, const struct err *err);
