@@ -105,8 +105,10 @@ static int64_t work(struct controller *controller)
                  controller->mirror.cache.objects[API_JOB].count,
                  controller->mirror.cache.objects[API_POD].count);
     controller->ready = true;
-    if (controller->options.leader_elect && !controller->term)
+    if (controller->options.leader_elect && !controller->term) {
+        engine_stand_by(&controller->engine);
         return NEVER;
+    }
     int64_t deadline_ms = engine_tick(&controller->engine);
     return min64(deadline_ms, supply_key(controller));
 }
@@ -127,6 +129,7 @@ static int64_t wind_down(struct controller *controller)
     int64_t give_up_ms = controller->stop_deadline_ms + RELEASE_MS;
     if (elected && !controller->lease.leaving) {
         lease_leave(&controller->lease, false);
+        controller->writer.open_until_ms = 0;
         return now_ms;
     }
     controller->has_stopped =

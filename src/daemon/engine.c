@@ -261,9 +261,22 @@ static struct duty *first_sleeper(const struct engine *engine)
     return first ? CONTAINER_OF(first, struct duty, sleeping) : NULL;
 }
 
+void engine_stand_by(struct engine *engine)
+{
+    while (engine->ready.first) {
+        struct duty *duty = as_duty(engine->ready.first);
+        if (subject_of(duty))
+            list_append(&engine->deferred, &duty->state);
+        else
+            destroy(map_remove(&engine->duties, duty->topic));
+    }
+}
+
 int64_t engine_tick(struct engine *engine)
 {
     int64_t now_ms = now_of(engine);
+    while (engine->deferred.first)
+        wake(as_duty(engine->deferred.first));
     for (struct duty *duty; (duty = first_sleeper(engine)) && duty->wake_ms <= now_ms;)
         wake(duty);
     if (engine->spare_key && !engine->key_is_spent && engine->wanting_keys.first)

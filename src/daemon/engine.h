@@ -22,6 +22,7 @@ struct engine {
     struct map duties;       /* One for each object that has a reconciler. */
     struct groups interests; /* By topic. */
     struct list ready, busy;
+    struct list deferred; /* Until it leads. */
     struct heap sleeping;
 
     struct ssh_key
@@ -37,6 +38,9 @@ void engine_free(struct engine *engine); /* The writer must have abandoned its w
 
 /* Call only while leading, with the mirror loaded. */
 int64_t engine_tick(struct engine *engine);
+
+/* Call in its place while another leads, so that objects which come and go leave nothing behind. */
+void engine_stand_by(struct engine *engine);
 
 /* Drops what is under way, and looks at everything again. The same holds of the writer. */
 void engine_abandon(struct engine *engine);
