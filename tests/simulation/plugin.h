@@ -1,9 +1,8 @@
 /* HAMi's device plugin, on the simulated nodes that have no agent. */
 #pragma once
 
-#include "support/store.h"
+#include "simulation/store.h"
 
-#define LOCK "hami.io/mutex.lock"
 #define LOCKING_NODES 2 /* The first so many. */
 
 const char *lock_of(json_t *node); /* Or NULL. */

@@ -1,0 +1,1 @@
+"""The long checks: many seeds of the fault simulation, its planted bugs, and the growth run."""

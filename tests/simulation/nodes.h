@@ -1,0 +1,7 @@
+/* The simulation's nodes, which lose and regain their cards, their CPUs and their existence. */
+#pragma once
+
+#include "simulation/world.h"
+
+void nodes_init(struct world *world);
+void nodes_act(struct world *world);

@@ -1,0 +1,37 @@
+/* The faults and deeds that are counted. Seeds in which one never occurs prove less. */
+#pragma once
+
+enum occurrence {
+    FAULT_DELAY,
+    FAULT_HALF_OPEN,
+    FAULT_BROKEN_STREAM,
+    FAULT_EXPIRED_WATCH,
+    FAULT_LOST_REQUEST,
+    FAULT_LOST_REPLY,
+    FAULT_LATE_WRITE,
+    FAULT_FORBIDDEN,
+    FAULT_CONFLICT,
+    FAULT_TOO_MANY,
+    FAULT_SERVER_ERROR,
+    FAULT_OUTAGE,
+    FAULT_PARTITION,
+    FAULT_CRASH,
+    FAULT_STOP,
+    FAULT_PAUSE,
+    FAULT_CLOCK_JUMP,
+    FAULT_LOST_CARD,
+    FAULT_LOST_NODE,
+    FAULT_REUSED_NAME,
+    DONE_TERM,
+    DONE_BIND,
+    DONE_BIND_WITH_LOCK,
+    DONE_BIND_WITH_VOLUME,
+    DONE_BIND_IN_GANG,
+    DONE_EVICTION,
+    DONE_EVICTION_FROM_GANG,
+    DONE_JOB_RESTART,
+    DONE_JOB_END,
+    OCCURRENCE_COUNT,
+};
+
+extern const char *const occurrence_names[OCCURRENCE_COUNT];
