@@ -1,5 +1,6 @@
 """Volcano's Jobs on a real kubelet."""
 
+from testbed import volcano
 from testbed.jobs import job, policy, task
 from testbed.real_node import shell
 
@@ -16,7 +17,7 @@ def running(name, replicas, script):
 
 
 def test_one_job_reads_what_its_plugins_wrote_and_another_fails_for_good(cluster):
-    """Both share a node, as one takes seconds to start."""
+    volcano.install_crds(cluster.api)
     cluster.start()
     cluster.start_controller()
     plugins = {"env": [], "ssh": [], "pytorch": []}
