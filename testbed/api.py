@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from testbed import LOOPBACK, Json
+from testbed.certificates import CURVE
 from testbed.waiting import PATIENCE_SECONDS
 
 ALL_PODS = "/api/v1/pods"
@@ -51,6 +52,7 @@ class Api:
         self.port = port
         self.headers = {"Authorization": f"Bearer {token}"}
         self._tls = ssl.create_default_context(cafile=authority)
+        self._tls.set_ecdh_curve(CURVE)
         self._idle: deque[HTTPSConnection] = deque()
 
     def close(self) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 from testbed import LOOPBACK
 
 VALID_DAYS = 365
+# P-256. OpenSSL does the larger curves in general code, and a handshake then costs thrice as much.
+CURVE = "prime256v1"
 # Keeps the machine's openssl.cnf from adding extensions of its own.
 EMPTY_CONFIG = "/dev/null"
 
@@ -39,7 +41,7 @@ class Authority:
     ) -> KeyPair:
         pair = KeyPair(self._folder / f"{name}.crt", self._folder / f"{name}.key")
         arguments = ["req", "-x509", "-config", EMPTY_CONFIG, "-days", str(VALID_DAYS)]
-        arguments += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc"]
+        arguments += ["-newkey", "ec", "-pkeyopt", f"ec_paramgen_curve:{CURVE}", "-noenc"]
         arguments += ["-subj", subject, "-keyout", str(pair.key), "-out", str(pair.certificate)]
         for extension in extensions:
             arguments += ["-addext", extension]
@@ -49,8 +51,8 @@ class Authority:
         return pair
 
 
-def create_rsa_key(file: Path) -> Path:
-    _openssl("genrsa", "-out", str(file))
+def create_key(file: Path) -> Path:
+    _openssl("ecparam", "-genkey", "-name", CURVE, "-noout", "-out", str(file))
     return file
 
 

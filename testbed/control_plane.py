@@ -9,7 +9,7 @@ from pathlib import Path
 
 from testbed import LOOPBACK, Json, kubeconfig, programs
 from testbed.api import Api, ApiError
-from testbed.certificates import Authority, create_rsa_key
+from testbed.certificates import Authority, create_key
 from testbed.processes import Process, isolated_environment, reserve_port, scratch_folder
 
 ADMIN_GROUP = "system:masters"
@@ -113,7 +113,7 @@ class ControlPlane:
         return client_url
 
     def _start_apiserver(self, etcd_url: str) -> Process:
-        signing_key = create_rsa_key(self.folder / "service-accounts.key")
+        signing_key = create_key(self.folder / "service-accounts.key")
         token_file = self.folder / "tokens.csv"
         token_file.write_text(
             "".join(f"{token},{user},{user},{ADMIN_GROUP}\n" for user, token in self.tokens.items())

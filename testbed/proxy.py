@@ -1,6 +1,5 @@
 """A TLS proxy in front of the real API server that delays, drops and fails chosen requests."""
 
-import contextlib
 import json
 import socket
 import ssl
@@ -13,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from testbed import Json, faults
 from testbed.api import Api
-from testbed.certificates import KeyPair
+from testbed.certificates import CURVE, KeyPair
 from testbed.faults import Fault, Matcher, Request
 from testbed.serving import LoopbackServer
 from testbed.watch import interrupt
@@ -37,6 +36,7 @@ class FaultProxy(LoopbackServer):
         self._faults: list[Fault] = []
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._tls.load_cert_chain(keys.certificate, keys.key)
+        self._tls.set_ecdh_curve(CURVE)
 
     def inject(self, fault: F) -> F:
         self._faults.append(fault)
@@ -86,6 +86,15 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def setup(self) -> None:
+        """Each client's connection has one to the API server, which opens when first used."""
+        super().setup()
+        self._upstream = self.server.upstream.connect()
+
+    def finish(self) -> None:
+        self._upstream.close()
+        super().finish()
+
     def _serve(self) -> None:
         request = self._read_request()
         self.server.requests.append(request)
@@ -134,13 +143,12 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {
             name: value for name, value in request.headers.items() if name in REQUEST_HEADERS
         }
-        with contextlib.closing(self.server.upstream.connect()) as upstream:
-            upstream.request(request.method, self.path, request.body or None, headers)
-            response = upstream.getresponse()
-            if request.is_watch and response.status == HTTPStatus.OK:
-                self._relay_watch(request, response, upstream.sock)
-            else:
-                self._relay_reply(request, response)
+        self._upstream.request(request.method, self.path, request.body or None, headers)
+        response = self._upstream.getresponse()
+        if request.is_watch and response.status == HTTPStatus.OK:
+            self._relay_watch(request, response)
+        else:
+            self._relay_reply(request, response)
 
     def _relay_reply(self, request: Request, response: HTTPResponse) -> None:
         body = response.read()
@@ -154,11 +162,9 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {k: v for k, v in response.getheaders() if k.lower() in REPLY_HEADERS}
         self._reply(response.status, headers, body)
 
-    def _relay_watch(
-        self, request: Request, response: HTTPResponse, upstream: socket.socket | None
-    ) -> None:
+    def _relay_watch(self, request: Request, response: HTTPResponse) -> None:
         """A cut upstream raises, which drops the client's connection in mid-stream too."""
-        self.server.open_watches[request] = upstream
+        self.server.open_watches[request] = self._upstream.sock
         try:
             request.record_answer(response.status)
             self._start_stream()

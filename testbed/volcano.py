@@ -357,10 +357,11 @@ def install_crds(api: Api, collections: Sequence[str] = COLLECTIONS) -> None:
 
     For five seconds afterwards the API server holds each create of a new kind for two.
     """
-    missing = [path for path in collections if not _answers(api, f"{CRDS}/{_crd_name(path)}")]
-    for path in missing:
-        api.request("POST", CRDS, _definition(path), "application/yaml")
-    wait_until(lambda: all(is_served(api, path) for path in collections), "the kinds to be served")
+    missing = set(collections) - _discovered(api, collections)
+    for path in sorted(missing):
+        if not _answers(api, f"{CRDS}/{_crd_name(path)}"):
+            api.request("POST", CRDS, _definition(path), "application/yaml")
+    wait_until(lambda: all(is_served(api, path) for path in missing), "the kinds to be served")
 
 
 def remove_crds(api: Api, collections: Sequence[str] = COLLECTIONS) -> None:
@@ -372,13 +373,13 @@ def remove_crds(api: Api, collections: Sequence[str] = COLLECTIONS) -> None:
 
     def are_gone() -> bool:
         answering = any(_answers(api, path) for path in (*crds, *collections))
-        return not answering and not any(_is_discovered(api, path) for path in collections)
+        return not answering and not _discovered(api, collections)
 
     wait_until(are_gone, "the kinds to be gone")
 
 
 def is_served(api: Api, collection: str) -> bool:
-    return _is_discovered(api, collection) and _answers(api, collection)
+    return collection in _discovered(api, [collection]) and _answers(api, collection)
 
 
 def _crd_name(collection: str) -> str:
@@ -406,7 +407,11 @@ def _answers(api: Api, path: str) -> bool:
     return find(api, path) is not None
 
 
-def _is_discovered(api: Api, collection: str) -> bool:
-    version, _, plural = collection.rpartition("/")
-    resources = (find(api, version) or {}).get("resources", [])
-    return any(resource["name"] == plural for resource in resources)
+def _discovered(api: Api, collections: Sequence[str]) -> set[str]:
+    """Those of the collections that the API server lists."""
+    listed = {
+        f"{version}/{resource['name']}"
+        for version in {path.rpartition("/")[0] for path in collections}
+        for resource in (find(api, version) or {}).get("resources", [])
+    }
+    return listed.intersection(collections)

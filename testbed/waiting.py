@@ -7,6 +7,8 @@ from typing import TypeVar
 # Only a failing wait lasts this long, so it is sized for a sanitized build on a busy machine.
 PATIENCE_SECONDS = 45.0
 POLL_SECONDS = 0.05
+# A long wait looks less often, and so ends at most this share of its length late.
+SLACK = 0.05
 
 T = TypeVar("T")
 
@@ -15,12 +17,13 @@ def wait_until(
     probe: Callable[[], T | None],
     what: str | Callable[[], str],
     *,
-    poll_seconds: float = POLL_SECONDS,
+    poll_seconds: float | None = None,
 ) -> T:
     """Return the probe's first true result. A callable `what` can report the last state seen."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    start = time.monotonic()
     while not (result := probe()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - start
+        if waited > PATIENCE_SECONDS:
             raise TimeoutError(f"gave up waiting for {what() if callable(what) else what}")
-        time.sleep(poll_seconds)
+        time.sleep(poll_seconds or max(POLL_SECONDS, SLACK * waited))
     return result

@@ -48,8 +48,7 @@ def empty_batch(api):
     empty(api)
     empty_workloads(api)
     for path in volcano.COLLECTIONS:
-        if volcano.is_served(api, path):
-            remove_all(api, path)
+        remove_all(api, path)
 
 
 def empty_workloads(api):

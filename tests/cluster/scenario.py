@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from http import HTTPStatus
 
-from testbed import audit, hami, kubeconfig, waiting
+from testbed import audit, hami, kubeconfig, volcano, waiting
 from testbed.allot import SCHEDULER, Allot
 from testbed.api import ALL_PODS, NODES, ApiError, collection_path, object_path, pod_path
 from testbed.manifests import GPU, pod
@@ -23,6 +23,12 @@ SHORT_WATCHES = ("--watch-timeout", "1")
 
 # The API server drops the status that these are created with.
 KINDS_WITH_SEPARATE_STATUS = ("PersistentVolume", "PersistentVolumeClaim", "PodDisruptionBudget")
+NAMESPACED_COLLECTIONS = (
+    ALL_PODS,
+    "/api/v1/resourcequotas",
+    EVENTS,
+    "/apis/coordination.k8s.io/v1/leases",
+)
 OCCASIONAL_COLLECTIONS = (
     "/api/v1/persistentvolumeclaims",
     "/api/v1/persistentvolumes",
@@ -51,11 +57,11 @@ def scenario(plane, folder):
 
 def empty(api):
     api.delete(NODES)
-    for namespace in (item["metadata"]["name"] for item in api.items("/api/v1/namespaces")):
-        if not namespace.startswith("kube-"):
-            for kind in ("pods", "resourcequotas", "events"):
-                api.delete(f"/api/v1/namespaces/{namespace}/{kind}")
-            api.delete(LEASES.format(namespace=namespace))
+    for path in NAMESPACED_COLLECTIONS:
+        version, _, plural = path.rpartition("/")
+        for namespace in {item["metadata"]["namespace"] for item in api.items(path)}:
+            if not namespace.startswith("kube-"):
+                api.delete(f"{version}/namespaces/{namespace}/{plural}")
     for item in api.items(SYSTEM_CONFIG_MAPS):
         if item["metadata"]["name"].startswith("unhealthy-gpu-"):
             api.delete(f"{SYSTEM_CONFIG_MAPS}/{item['metadata']['name']}")
@@ -64,7 +70,9 @@ def empty(api):
 
 
 def remove_all(api, path):
-    listing = api.get(path)
+    """A kind that the cluster does not serve has none."""
+    if not (listing := volcano.find(api, path)):
+        return
     kind = {"apiVersion": listing["apiVersion"], "kind": listing["kind"].removesuffix("List")}
     for item in listing["items"]:
         remove(api, kind | item)
