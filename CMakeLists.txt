@@ -50,6 +50,10 @@ target_compile_definitions(allot-core PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
 
 add_executable(allot src/cli/main.c)
 target_link_libraries(allot PRIVATE allot-core)
+if(ALLOT_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # The tests start it thousands of times, and this spares a quarter of each start.
+  target_link_options(allot PRIVATE -no-pie -static-libasan -static-libubsan)
+endif()
 
 add_executable(reclaim-plan bench/reclaim_plan.c)
 target_link_libraries(reclaim-plan PRIVATE allot-core)

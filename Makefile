@@ -36,7 +36,7 @@ test:
 	@scripts/install-packages $(if $(filter 0,$(shell id -u)),node,test)
 	@$(call configure,-DALLOT_TESTS=ON)
 	@cmake --build $(BUILD) --parallel $(JOBS)
-	$(PYTHON) -m pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -n 4 --dist loadfile $(PYTEST_FLAGS)
 
 test-node:
 	@scripts/install-packages node

@@ -1,15 +1,27 @@
 """Shared by every pytest suite: a tier that cannot run is a visible skip, but fails in CI."""
 
+import gc
 import os
 
 import pytest
 
 from testbed.programs import TierUnavailableError
+from tests.running_order import FileScheduling, in_running_order
+
+# Kubernetes' programs share the cores with several tests. With a thread for each core they would
+# spend much of their time on waking each other, and by default more of it on collecting garbage.
+os.environ.setdefault("GOMAXPROCS", "1")
+os.environ.setdefault("GOGC", "200")
 
 
 def pytest_collection_modifyitems(items):
-    """The short files go last, so that the workers end together."""
-    items.sort(key=lambda item: (item.path.parent.name != "unit", item.path.parent.name == "cli"))
+    items[:] = in_running_order(items)
+    gc.freeze()  # Thousands of collected tests stay to the end, so no collection need visit them.
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    return FileScheduling(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 @pytest.hookimpl(hookwrapper=True)
