@@ -15,6 +15,8 @@ OLDEST_MINOR = "1.25"
 CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 ETCD_MAJOR = "3"
 NVML_VERSION = "13.2"
+HELM_MAJOR = "4"
+VERSION_ARGUMENTS = {"kubectl": ["version", "--client"], "helm": ["version", "--short"]}
 
 
 class TierUnavailableError(Exception):
@@ -60,6 +62,12 @@ def kubelet(minor: str = DEFAULT_MINOR) -> Path:
     tier = f"the node tier (Kubernetes {minor})"
     toolset = Toolset(tier, f"kubelet-{minor}", (f"kubernetes-node={minor}",), {"kubelet": minor})
     return locate(toolset)["kubelet"]
+
+
+@functools.cache
+def helm(major: str = HELM_MAJOR) -> Path:
+    packages = (f"kubernetes-helm={major}",)
+    return locate(Toolset("the chart's tests", f"helm-{major}", packages, {"helm": major}))["helm"]
 
 
 @functools.cache
@@ -130,7 +138,7 @@ def _search(toolset: Toolset, search_path: str) -> dict[str, Path] | None:
 
 
 def _version_of(program: str) -> str:
-    arguments = ["version", "--client"] if Path(program).name == "kubectl" else ["--version"]
+    arguments = VERSION_ARGUMENTS.get(Path(program).name, ["--version"])
     result = subprocess.run([program, *arguments], capture_output=True, text=True, check=False)
     version = re.search(r"\d+\.\d+\.\d+", result.stdout)
     return version[0] if version else ""
