@@ -1,4 +1,5 @@
-# The least that `allot agent` needs, when it runs in allot-system.
+# The least that `allot agent` needs.
+# `make manifests` writes this from chart/templates/agent-rbac.yaml, for allot-system.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -1,4 +1,5 @@
-# The least that `allot controller --leader-elect` needs, when it runs in allot-system.
+# The least that `allot controller --leader-elect` needs.
+# `make manifests` writes this from chart/templates/controller-rbac.yaml, for allot-system.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -1,6 +1,6 @@
-# Gives allot the API server's priority levels that kube-scheduler and kube-controller-manager have,
-# so that a burst of binds or of new pods cannot starve a Lease.
-# Before Kubernetes 1.29 the version is v1beta2.
+# Gives allot the priority levels of kube-scheduler and kube-controller-manager, so that a
+# burst of writes cannot starve a Lease. Before Kubernetes 1.29 the version is v1beta2.
+# `make manifests` writes this from chart/templates/flowschema.yaml, for allot-system.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
@@ -15,6 +15,8 @@ spec:
           serviceAccount: {name: allot-scheduler, namespace: allot-system}
         - kind: ServiceAccount
           serviceAccount: {name: allot-controller, namespace: allot-system}
+        - kind: ServiceAccount
+          serviceAccount: {name: allot-operator, namespace: allot-system}
       resourceRules:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]
@@ -35,6 +37,8 @@ spec:
           serviceAccount: {name: allot-scheduler, namespace: allot-system}
         - kind: ServiceAccount
           serviceAccount: {name: allot-controller, namespace: allot-system}
+        - kind: ServiceAccount
+          serviceAccount: {name: allot-operator, namespace: allot-system}
       resourceRules:
         - apiGroups: ["*"]
           resources: ["*"]

@@ -1,4 +1,5 @@
-# The least that `allot scheduler --leader-elect` needs, when it runs in allot-system.
+# The least that `allot scheduler --leader-elect` needs.
+# `make manifests` writes this from chart/templates/scheduler-rbac.yaml, for allot-system.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -88,15 +89,6 @@ rules:
     resources: [leases]
     verbs: [create, list, watch, patch]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: allot-scheduler
-  namespace: allot-system
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: allot-scheduler}
-subjects:
-  - {kind: ServiceAccount, name: allot-scheduler, namespace: allot-system}
----
 # For gpushare's lists of unhealthy cards. Without it, allot does without those.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -107,6 +99,15 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allot-scheduler
+  namespace: allot-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: allot-scheduler}
+subjects:
+  - {kind: ServiceAccount, name: allot-scheduler, namespace: allot-system}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

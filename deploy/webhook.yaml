@@ -1,5 +1,5 @@
-# Sends new pods to `allot scheduler --webhook-listen :8443`, whose pods run in allot-system with the
-# labels that the Service selects. It fills in the caBundle by itself.
+# Sends new pods to `allot scheduler --webhook-listen :8443`, which fills in the caBundle.
+# `make manifests` writes this from chart/templates/scheduler-webhook.yaml, for allot-system.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,0 +1,46 @@
+{{- if and .Values.controller.enabled .Values.controller.webhook }}
+apiVersion: v1
+kind: Service
+metadata:
+  name: allot-controller-webhook
+  namespace: {{ quote .Release.Namespace }}
+spec:
+  selector: {{ include "allot.labels" "controller" }}
+  ports:
+    - {name: https, port: 443, targetPort: 8443}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: allot-controller
+webhooks:
+  - name: batch.allot.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # The controller defaults and checks Jobs by itself, so none is refused for want of the webhook.
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service: {name: allot-controller-webhook, namespace: {{ quote .Release.Namespace }}, path: /admit}
+    rules:
+      - apiGroups: [batch.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [flow.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [jobflows, jobtemplates]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [topology.volcano.sh]
+        apiVersions: [v1alpha1]
+        resources: [hypernodes]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [scheduling.volcano.sh]
+        apiVersions: [v1beta1]
+        resources: [podgroups]
+        operations: [CREATE] # Each write of a group's status is an update.
+      - apiGroups: [scheduling.volcano.sh]
+        apiVersions: [v1beta1]
+        resources: [queues]
+        operations: [CREATE, UPDATE, DELETE]
+{{- end }}
