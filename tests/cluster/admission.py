@@ -7,16 +7,16 @@ import json
 import re
 from http import HTTPStatus
 
-from testbed import LOOPBACK, REPOSITORY
+from testbed import LOOPBACK
+from testbed.allot import SCHEDULER
 from testbed.api import ApiError, collection_path, object_path
 from testbed.manifests import pod
 from testbed.processes import reserve_port
+from testbed.rights import DEPLOY, OWN_NAMESPACE, shipped_token
 
-DEPLOY = REPOSITORY / "deploy"
-NAMESPACE = "allot-system"
+NAMESPACE = OWN_NAMESPACE
 SERVICE_ACCOUNT = "allot-scheduler"
 CONTROLLER_ACCOUNT = "allot-controller"
-ROLE_FILES = {SERVICE_ACCOUNT: "rbac.yaml", CONTROLLER_ACCOUNT: "controller-rbac.yaml"}
 DEFAULT_SCHEDULER = "default-scheduler"
 PRIORITY = "nvidia.com/priority"
 CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----\n.*?-----END CERTIFICATE-----\n", re.DOTALL)
@@ -27,21 +27,9 @@ def workload(*limits, name="p", **options):
     return pod(name, *limits, **{"schedulerName": None} | options)
 
 
-def shipped_account(cluster, account=SERVICE_ACCOUNT):
-    """Install the shipped roles, and return the options that start allot with just those."""
-    cluster.plane.kubectl("apply", "--filename", DEPLOY / ROLE_FILES[account])
-    token = cluster.plane.kubectl("create", "token", account, "--namespace", NAMESPACE)
-    return {"user": {"token": token.strip()}, "namespace": NAMESPACE}
-
-
-_controller_accounts = {}
-
-
-def start_shipped_controller(cluster, *flags):
-    """With just the rights that it ships with, which are installed once for a control plane."""
-    if cluster.plane not in _controller_accounts:
-        _controller_accounts[cluster.plane] = shipped_account(cluster, CONTROLLER_ACCOUNT)
-    return cluster.start_controller(*flags, **_controller_accounts[cluster.plane])
+def shipped_account(cluster, role=SCHEDULER):
+    """Install a role's rights, and return the options that start it in their namespace."""
+    return {"user": {"token": shipped_token(cluster.plane, role)}, "namespace": NAMESPACE}
 
 
 @functools.cache

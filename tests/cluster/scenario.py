@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from http import HTTPStatus
 
-from testbed import audit, hami, kubeconfig, volcano, waiting
+from testbed import audit, hami, kubeconfig, rights, volcano, waiting
 from testbed.allot import SCHEDULER, Allot
 from testbed.api import ALL_PODS, NODES, ApiError, collection_path, object_path, pod_path
 from testbed.manifests import GPU, pod
@@ -128,6 +128,7 @@ class Scenario:
         self._cleanup = cleanup
         self._serials = itertools.count()
         self._proxies = []
+        self._tokens = set(plane.tokens.values())
         self._launched = []
         self._running = []
 
@@ -138,11 +139,15 @@ class Scenario:
         self._proxies.append(self._cleanup.enter_context(proxy))
         return proxy
 
-    def kubeconfig(self, *, via=None, user=None, server=None, **context):
-        """`server` overrides fields of the cluster entry, and `user` replaces the admin."""
+    def kubeconfig(self, *, via=None, user=None, server=None, role=None, **context):
+        """`server` overrides fields of the cluster entry. The user is the one given, else the
+        account that `role` ships with, else an admin."""
         entry = kubeconfig.cluster_entry((via or self.plane).port, self.plane.authority.certificate)
         entry |= server or {}
+        if not user and role in rights.ROLE_FILES:
+            user = {"token": rights.shipped_token(self.plane, role)}
         user = user or {"token": self.plane.tokens["admin"]}
+        self._tokens.add(user.get("token"))
         file = self.folder / f"kubeconfig-{next(self._serials)}"
         return kubeconfig.write(file, entry, user, **context)
 
@@ -150,11 +155,11 @@ class Scenario:
         """For a kubeconfig: a service account of `testbed.rights`, once its role is in force."""
         for manifest in account.manifests():
             self.ensure(manifest)
-        question = {"user": account.user, "resourceAttributes": {"verb": "get", "resource": "pods"}}
-        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview"}
-        review |= {"metadata": {}, "spec": question}
-        self.until(lambda: self.api.create(review)["status"]["allowed"], f"{account.name}'s role")
-        return {"token": self.api.post(account.token_path, {})["status"]["token"]}
+        self.until(
+            lambda: rights.is_allowed(self.plane, account.user, verb="get", resource="pods"),
+            f"{account.name}'s role",
+        )
+        return {"token": rights.token_of(self.plane, account.name, rights.NAMESPACE)}
 
     def start_kube_scheduler(self, scheduler_name, *extenders, **settings):
         scheduler = self.plane.start_kube_scheduler(scheduler_name, extenders, **settings)
@@ -173,7 +178,7 @@ class Scenario:
     def start(
         self, *flags, role=SCHEDULER, env=None, program=(), network=HOST, **kubeconfig_options
     ):
-        config = self.kubeconfig(**kubeconfig_options)
+        config = self.kubeconfig(role=role, **kubeconfig_options)
         allot = self.launch(
             "--kubeconfig", config, *flags, role=role, env=env, program=program, network=network
         )
@@ -407,4 +412,4 @@ class Scenario:
         assert self.overbooking_binds() == []
         for allot in self._launched:
             assert not allot.has_sanitizer_report(), allot.log()
-            assert not any(token in allot.log() for token in self.plane.tokens.values())
+            assert not any(token in allot.log() for token in self._tokens if token)

@@ -31,7 +31,7 @@ OTHER_PODS = 4 * PAGE  # Whole pages, which push all of the Jobs' pods to the la
 
 
 def test_the_shipped_role_allows_a_jobs_whole_life(job_cluster, lives):
-    account = shipped_account(job_cluster, CONTROLLER_ACCOUNT)
+    account = shipped_account(job_cluster, CONTROLLER)
     job_cluster.plane.kubectl("apply", "--filename", DEPLOY / "flowschema.yaml")
     proxy = job_cluster.start_proxy()
     allot = job_cluster.start_controller("--leader-elect", via=proxy, **account)
@@ -176,7 +176,7 @@ class Roles:
     def replace(self, role):
         if role in self.running:
             self.cluster.kill(self.running[role])
-        config = self.cluster.kubeconfig(via=self.proxy)
+        config = self.cluster.kubeconfig(via=self.proxy, role=role)
         self.running[role] = self.cluster.launch("--kubeconfig", config, role=role)
         return self.running[role]
 

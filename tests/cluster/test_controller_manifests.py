@@ -1,10 +1,12 @@
 """The rights and the webhook that the controller ships with. allot does not run here."""
 
+from testbed.allot import CONTROLLER
+
 from .admission import CONTROLLER_ACCOUNT, DEPLOY, NAMESPACE, shipped_account
 
 
 def test_the_controllers_role_cannot_list_secrets_bind_pods_or_change_other_webhooks(cluster):
-    shipped_account(cluster, CONTROLLER_ACCOUNT)
+    shipped_account(cluster, CONTROLLER)
 
     def may(verb, resource, **attributes):
         question = {

@@ -10,8 +10,6 @@ from testbed import volcano
 from testbed.faults import Fail, match
 from testbed.jobs import cron_job, cron_job_path, job_path, job_spec
 
-from .admission import start_shipped_controller
-
 JOBS = f"/apis/{volcano.BATCH}/namespaces/default/jobs"
 START = datetime.now(UTC).replace(second=0, microsecond=0) - timedelta(hours=1)
 
@@ -34,7 +32,7 @@ def job_name(name, minute):
 
 @pytest.fixture
 def cluster(job_cluster):
-    start_shipped_controller(job_cluster)
+    job_cluster.start_controller()
     return job_cluster
 
 

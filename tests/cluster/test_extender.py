@@ -6,6 +6,7 @@ from http import HTTPStatus
 import pytest
 
 from testbed import hami
+from testbed.allot import SCHEDULER
 from testbed.api import ApiError, pod_path
 from testbed.extender_client import ExtenderClient, bind_order
 from testbed.faults import DropReply, Expire, Fail, Hold, Stall, match
@@ -483,7 +484,9 @@ def test_bind_on_its_way_is_answered_before_allot_stops(cluster, proxy):
 
 def test_call_that_waits_for_the_books_is_answered_when_allot_stops(cluster, proxy):
     slow_list = proxy.inject(Hold(POD_LISTS))
-    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy), "--extender-only")
+    allot = cluster.launch(
+        "--kubeconfig", cluster.kubeconfig(via=proxy, role=SCHEDULER), "--extender-only"
+    )
     client = ExtenderClient(allot.port)
     cluster.wait_for_hits(slow_list)
 

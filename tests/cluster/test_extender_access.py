@@ -8,6 +8,7 @@ from http import HTTPStatus
 import pytest
 
 from testbed import LOOPBACK, gpushare
+from testbed.allot import SCHEDULER
 from testbed.certificates import Authority
 from testbed.extender_client import ExtenderClient, bind_order
 from testbed.manifests import gpu, shared_node
@@ -142,7 +143,7 @@ def start_on_every_address(cluster, network, listener, *flags):
         port, options = 39999, {"program": link_named(cluster, "gpushare-schd-extender")}
     else:
         flags += (listener, f":{PORT}")
-    config = cluster.kubeconfig()
+    config = cluster.kubeconfig(role=SCHEDULER)
     cluster.launch("--kubeconfig", config, *flags, network=network, **options).wait_until_ready()
     return (ExtenderClient(port, host=host, network=network) for host in (LOOPBACK, OUTER_ADDRESS))
 
@@ -169,7 +170,7 @@ def test_insecure_extender_serves_everyone(network, cluster, listener):
 
 def test_probe_port_off_loopback_has_no_extender(network, cluster):
     allot = cluster.launch(
-        "--kubeconfig", cluster.kubeconfig(), "--listen", EVERYWHERE, network=network
+        "--kubeconfig", cluster.kubeconfig(role=SCHEDULER), "--listen", EVERYWHERE, network=network
     )
     allot.port = PORT
     allot.wait_until_ready()

@@ -7,6 +7,7 @@ from http import HTTPStatus
 import pytest
 
 from testbed import LOOPBACK, rights
+from testbed.allot import SCHEDULER
 from testbed.api import object_path
 from testbed.extender_client import ExtenderClient, bind_order
 from testbed.faults import Hold, Stall
@@ -151,7 +152,9 @@ def test_new_leader_does_not_answer_from_a_view_that_lags(cluster, proxy):
 def test_call_during_the_load_waits_for_the_running_pods(cluster, proxy):
     cluster.create(shared_node("n"), running("old", "n", 10000))
     slow_list = proxy.inject(Hold(POD_LISTS))
-    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy), "--extender-only")
+    allot = cluster.launch(
+        "--kubeconfig", cluster.kubeconfig(via=proxy, role=SCHEDULER), "--extender-only"
+    )
     cluster.wait_for_hits(slow_list)
     client = ExtenderClient(allot.port)
 

@@ -16,7 +16,7 @@ from testbed.manifests import container
 from testbed.processes import reserve_port
 from testbed.volcano import hypernode, pod_group, queue
 
-from .admission import DEPLOY, start_shipped_controller
+from .admission import DEPLOY
 
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 NEW_VOLUME = {"mountPath": "/out", "volumeClaim": CLAIM}
@@ -215,7 +215,7 @@ class ControllerWebhook:
 
     def start(self, *flags):
         self.cluster.create(self.configuration)
-        allot = start_shipped_controller(self.cluster, "--webhook-listen", self.address, *flags)
+        allot = self.cluster.start_controller("--webhook-listen", self.address, *flags)
         self.cluster.until(
             lambda: "schedulerName" in admit(self.cluster, job("probe"))["spec"],
             "the API server to reach the webhook",

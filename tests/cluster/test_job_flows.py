@@ -8,7 +8,6 @@ from testbed import volcano
 from testbed.faults import Fail, match
 from testbed.jobs import flow, job_flow, job_flow_path, job_path, job_template, job_template_path
 
-from .admission import start_shipped_controller
 from .scenario import is_terminating
 
 JOBS = f"/apis/{volcano.BATCH}/namespaces/default/jobs"
@@ -16,7 +15,7 @@ JOBS = f"/apis/{volcano.BATCH}/namespaces/default/jobs"
 
 @pytest.fixture
 def cluster(job_cluster):
-    start_shipped_controller(job_cluster)
+    job_cluster.start_controller()
     return job_cluster
 
 

@@ -10,7 +10,6 @@ from testbed.api import object_path
 from testbed.jobs import JOB_NAME, job, policy, task
 from testbed.manifests import container
 
-from .admission import start_shipped_controller
 from .scenario import remove
 
 CORE = "/api/v1/namespaces/default"
@@ -24,7 +23,7 @@ GIVEN_KEYS = ["--ssh-private-key=private", "--ssh-public-key", "public"]
 
 @pytest.fixture
 def cluster(job_cluster):
-    start_shipped_controller(job_cluster)
+    job_cluster.start_controller()
     return job_cluster
 
 

@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 import pytest
 
+from testbed.allot import SCHEDULER
 from testbed.faults import Fail, Hold, match
 from testbed.manifests import gpu, node, pod, shared_node
 
@@ -31,7 +32,9 @@ def has_outlasted_the_lease(outage):
 def test_outage_at_start_up_is_waited_out(cluster, proxy, outage_of):
     cluster.create(node("n"), pod("p"))
     outage = proxy.inject(outage_of(ANYTHING))
-    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy), *leader_election())
+    allot = cluster.launch(
+        "--kubeconfig", cluster.kubeconfig(via=proxy, role=SCHEDULER), *leader_election()
+    )
 
     cluster.until(lambda: has_outlasted_the_lease(outage), "the outage to last")
     assert allot.status_of("/healthz") == HTTPStatus.OK

@@ -8,8 +8,6 @@ from testbed.faults import Stall, match
 from testbed.jobs import command, job
 from testbed.volcano import pod_group, queue
 
-from .admission import start_shipped_controller
-
 BY_PARENT = "volcano.sh/closed-by-parent"
 
 
@@ -33,7 +31,7 @@ def wait_for_states(cluster, **states):
 
 
 def test_a_closed_queue_drains_and_holds_new_jobs_until_it_opens(cluster):
-    start_shipped_controller(cluster)
+    cluster.start_controller()
     cluster.create(queue("q"), pod_group("g", queue="q"))
     wait_for_states(cluster, q="Open")
     cluster.until_equal(lambda: stored(cluster, "q")["spec"].get("parent"), "root")

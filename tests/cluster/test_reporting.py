@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 from http import HTTPStatus
 
+from testbed.allot import SCHEDULER
 from testbed.faults import Hold
 from testbed.manifests import cards, gpu, node, pod, shared_node
 
@@ -98,7 +99,7 @@ def test_idle_cluster_sees_no_writes_and_no_lists(cluster, proxy):
 
 def test_process_is_healthy_at_once_but_ready_only_when_loaded(cluster, proxy):
     slow_list = proxy.inject(Hold(POD_LISTS))
-    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy))
+    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy, role=SCHEDULER))
     cluster.wait_for_hits(slow_list)
 
     cluster.until_equal(lambda: allot.status_of("/healthz"), HTTPStatus.OK)

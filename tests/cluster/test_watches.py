@@ -4,6 +4,7 @@ from http import HTTPStatus
 
 import pytest
 
+from testbed.allot import SCHEDULER
 from testbed.api import NODES
 from testbed.faults import Expire, Fail, Hold, Silence, Truncate, match
 from testbed.hami import RECORD, Grant, encode_record
@@ -36,7 +37,7 @@ def test_nothing_is_written_until_the_last_page_of_pods_is_applied(cluster, prox
     cluster.api.create_all(tenant(name, c) for name, each in inventories.items() for c in each)
     cluster.create(pod("extra", gpu(1000)))  # By its name, it is on the first page.
     last_page = proxy.inject(Hold(lambda r: POD_LISTS(r) and "continue" in r.query))
-    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy))
+    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy, role=SCHEDULER))
 
     assert cluster.wait_for_hits(last_page).query["limit"] == str(PAGE_SIZE)
     cluster.until(lambda: proxy.seen(NODE_WATCHES), "the nodes to be loaded")
@@ -51,7 +52,7 @@ def test_nothing_is_written_until_the_last_page_of_pods_is_applied(cluster, prox
 def test_nothing_is_bound_until_the_quotas_are_loaded(cluster, proxy):
     cluster.create(shared_node("n"), quota("none", {GPU_MEMORY: 0}), pod("p", gpu(1000)))
     slow_list = proxy.inject(Hold(match("GET", "/api/v1/resourcequotas")))
-    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy))
+    allot = cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy, role=SCHEDULER))
     cluster.until(lambda: proxy.seen(NODE_WATCHES) and proxy.seen(POD_WATCHES), "the other lists")
     assert not allot.is_ready()
 

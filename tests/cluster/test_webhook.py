@@ -9,6 +9,7 @@ from http.client import HTTPSConnection
 import pytest
 
 from testbed import LOOPBACK
+from testbed.allot import SCHEDULER
 from testbed.faults import Hold
 from testbed.hami import Grant, grants_of
 from testbed.manifests import (
@@ -391,7 +392,7 @@ def test_pod_that_would_pass_its_quota_is_denied(cluster, webhook):
 def test_replica_that_is_still_loading_answers(cluster, proxy, webhook):
     proxy.inject(Hold(POD_LISTS))
     webhook.register()
-    config = cluster.kubeconfig(via=proxy)
+    config = cluster.kubeconfig(via=proxy, role=SCHEDULER)
 
     allot = cluster.launch("--kubeconfig", config, "--webhook-listen", f"{LOOPBACK}:{webhook.port}")
 

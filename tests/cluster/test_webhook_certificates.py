@@ -136,7 +136,8 @@ def test_own_certificate_is_for_each_name_that_the_configuration_calls(cluster, 
     webhook.configuration["webhooks"].append(webhook.entry | by_url | {"rules": []})
     webhook.register(clientConfig=webhook.shipped_client_config, rules=[])
 
-    webhook.start("--webhook-configuration", "renamed")
+    admin = {"token": webhook.cluster.plane.tokens["admin"]}  # The shipped role names the object.
+    webhook.start("--webhook-configuration", "renamed", user=admin)
 
     wait_until_published(webhook)
     for index, host in enumerate(["allot-webhook.allot-system.svc", "allot.invalid"]):

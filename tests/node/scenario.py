@@ -1,18 +1,14 @@
 """Scenarios with one real node. They can do all that those of tests/cluster can."""
 
 import contextlib
-import functools
 
-from testbed import REPOSITORY, volcano
+from testbed import volcano
 from testbed.allot import AGENT, binary
 from testbed.api import NODES
 from testbed.gpus import Gpus
 from testbed.manifests import GPU
 from testbed.real_node import real_node
 from tests.cluster.jobs import JobScenario
-
-AGENT_RIGHTS = REPOSITORY / "deploy" / "agent-rbac.yaml"
-AGENT_ACCOUNT = ("allot-agent", "allot-system")
 
 
 @contextlib.contextmanager
@@ -41,7 +37,7 @@ class NodeScenario(JobScenario):
     def launch_agent(self, *flags, env=None, via=None):
         """For `self.gpus`, with just the rights that it ships with. It is not waited for."""
         return self.launch(
-            f"--kubeconfig={self.kubeconfig(via=via, user=self._agent_user)}",
+            f"--kubeconfig={self.kubeconfig(via=via, role=AGENT)}",
             f"--node-name={self.node.name}",
             f"--state-dir={self.state_dir}",
             f"--device-plugin-dir={self.node.device_plugins}",
@@ -53,17 +49,10 @@ class NodeScenario(JobScenario):
             env=self.gpus.env | (env or {}),
         )
 
-    @functools.cached_property
-    def _agent_user(self):
-        name, namespace = AGENT_ACCOUNT
-        self.plane.kubectl("apply", "--filename", AGENT_RIGHTS)
-        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
-        return {"token": self.api.post(path, {})["status"]["token"]}
-
     def _limiter(self):
         """The containers' busybox is static and loads no library, so any file will do."""
         built = binary().with_name("liballot-limiter.so")
-        return built if built.exists() else AGENT_RIGHTS
+        return built if built.exists() else __file__
 
     def own_node(self):
         return self.api.get(f"{NODES}/{self.node.name}")
