@@ -5,6 +5,7 @@ JOBS ?= $(shell nproc)
 SANITIZE ?= OFF
 WERROR ?= OFF
 KIT ?= $(BUILD)/gpu-check-kit
+PREFIX ?= /usr/local
 LIMITER = liballot-limiter.so
 # How many states of each function the static analyser may explore. This is clang's own default.
 ANALYSER_STATES ?= 225000
@@ -56,6 +57,26 @@ test-limiter: limiter-stand-ins
 limiter-release:
 	@scripts/install-packages build
 	@$(PYTHON) -m testbed.limiter_release $(BUILD)/release
+
+.PHONY: install deb image image-root manifests packaging-tools
+install: packaging-tools
+	@release/install $(BUILD) "$(DESTDIR)$(PREFIX)"
+
+deb: packaging-tools
+	@release/deb $(BUILD)
+
+image: packaging-tools
+	@$(PYTHON) release/image.py $(BUILD) $(IMAGE:%=--name %)
+
+# For the Containerfile.
+image-root: packaging-tools
+	@$(PYTHON) release/image.py $(BUILD) --root-only
+
+packaging-tools: all
+	@scripts/install-packages package
+
+manifests:
+	@$(PYTHON) -m testbed.plain_manifests
 
 cluster: all
 	@scripts/install-packages test
