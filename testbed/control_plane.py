@@ -24,22 +24,34 @@ VOLUME_CONTROLLERS = (
     "pv-protection",
 )
 UNLIMITED_QPS = 100_000
+SERVICE_ADDRESS = "10.0.0.1"  # Of the Service `kubernetes`.
+# Both plugins wait for controllers that do not run here.
+USUAL_FLAGS = ("--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",)
+# Pods get tokens, and webhooks are called at their pods' addresses, as there is no kube-proxy.
+IN_CLUSTER_FLAGS = (
+    "--disable-admission-plugins=TaintNodesByCondition",
+    "--enable-aggregator-routing",
+)
 
 
 @contextlib.contextmanager
-def control_plane(minor: str = programs.DEFAULT_MINOR) -> Iterator["ControlPlane"]:
+def control_plane(
+    minor: str = programs.DEFAULT_MINOR, flags: Sequence[str] = USUAL_FLAGS
+) -> Iterator["ControlPlane"]:
     """An empty cluster that is ready to serve. Nothing of it remains afterwards."""
     with contextlib.ExitStack() as cleanup:
-        yield ControlPlane(minor, cleanup)
+        yield ControlPlane(minor, flags, cleanup)
 
 
 class ControlPlane:
-    def __init__(self, minor: str, cleanup: contextlib.ExitStack) -> None:
+    def __init__(self, minor: str, flags: Sequence[str], cleanup: contextlib.ExitStack) -> None:
         self._programs = programs.kubernetes(minor)
         self._cleanup = cleanup
         self.folder = cleanup.enter_context(scratch_folder())
         self.authority = Authority(self.folder)
-        self.serving_keys = self.authority.issue_server("apiserver")
+        self.serving_keys = self.authority.issue_server(
+            "apiserver", f"IP:{LOOPBACK},IP:{SERVICE_ADDRESS}"
+        )
         self.tokens = {user: secrets.token_hex() for user in ADMIN_USERS}
         self.port = reserve_port()
         self.api = Api(self.port, self.authority.certificate, self.tokens["admin"])
@@ -49,7 +61,7 @@ class ControlPlane:
             kubeconfig.cluster_entry(self.port, self.authority.certificate),
             {"token": self.tokens["admin"]},
         )
-        self.apiserver = self._start_apiserver(self._start_etcd())
+        self.apiserver = self._start_apiserver(self._start_etcd(), flags)
         self.apiserver.wait_until(self._is_ready, "the API server to be ready")
 
     def kubectl(self, *arguments: str | Path) -> str:
@@ -66,6 +78,7 @@ class ControlPlane:
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
             f"--controllers={','.join(controllers)}",
+            f"--root-ca-file={self.authority.certificate}",
             "--pvclaimbinder-sync-period=1s",  # The binder retries a lost race only this often.
             "--leader-elect=false",
             "--secure-port=0",
@@ -112,7 +125,7 @@ class ControlPlane:
         )
         return client_url
 
-    def _start_apiserver(self, etcd_url: str) -> Process:
+    def _start_apiserver(self, etcd_url: str, flags: Sequence[str]) -> Process:
         signing_key = create_key(self.folder / "service-accounts.key")
         token_file = self.folder / "tokens.csv"
         token_file.write_text(
@@ -136,8 +149,7 @@ class ControlPlane:
             "--authorization-mode=RBAC",
             "--allow-privileged",
             "--kubelet-preferred-address-types=InternalIP",  # No node's name resolves.
-            # Both wait for controllers that do not run here.
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *flags,
         )
 
     def _is_ready(self) -> bool:

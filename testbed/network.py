@@ -84,14 +84,21 @@ def private_network(host_port: int) -> Iterator[Network]:
             listener = network.new_socket()
         except ConnectionError:
             raise _unavailable(keeper.communicate()[1].decode().strip()) from None
-        with listener:
-            listener.bind((LOOPBACK, host_port))
-            listener.listen()
-            threading.Thread(target=_relay_all, args=[listener, host_port], daemon=True).start()
-            try:
-                yield network
-            finally:
-                listener.shutdown(socket.SHUT_RDWR)
+        with relay(listener, (LOOPBACK, host_port), host_port):
+            yield network
+
+
+@contextlib.contextmanager
+def relay(listener: socket.socket, address: tuple[str, int], host_port: int) -> Iterator[None]:
+    """Takes over a new socket, and leads all who call it at `address` to a loopback port."""
+    with listener:
+        listener.bind(address)
+        listener.listen()
+        threading.Thread(target=_relay_all, args=[listener, host_port], daemon=True).start()
+        try:
+            yield
+        finally:
+            listener.shutdown(socket.SHUT_RDWR)
 
 
 def _unavailable(why: str) -> TierUnavailableError:

@@ -9,12 +9,12 @@ import signal
 import socket
 import struct
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from testbed import Json, images, programs
 from testbed.api import ALL_PODS, NODES, pod_path
-from testbed.control_plane import ControlPlane, control_plane
+from testbed.control_plane import USUAL_FLAGS, ControlPlane, control_plane
 from testbed.manifests import Resources, container
 from testbed.processes import Process
 from testbed.programs import TierUnavailableError
@@ -97,7 +97,7 @@ def shell(script: str, limits: Resources | None = None, *, name: str = "main") -
 
 
 @contextlib.contextmanager
-def real_node() -> Iterator["RealNode"]:
+def real_node(apiserver_flags: Sequence[str] = USUAL_FLAGS) -> Iterator["RealNode"]:
     """A new control plane with one Ready node.
 
     Meanwhile the calling thread is in their network namespace, and so are the threads and
@@ -106,7 +106,11 @@ def real_node() -> Iterator["RealNode"]:
     _check_machine()
     programs.kubernetes()  # Any install must come while there is still a network.
     programs.kubelet()
-    with _own_network(), control_plane() as plane, contextlib.ExitStack() as cleanup:
+    with (
+        _own_network(),
+        control_plane(flags=apiserver_flags) as plane,
+        contextlib.ExitStack() as cleanup,
+    ):
         yield RealNode(plane, cleanup)
 
 
@@ -116,7 +120,7 @@ class RealNode:
     def __init__(self, plane: ControlPlane, cleanup: contextlib.ExitStack) -> None:
         self.plane = plane
         self._folder = plane.folder / "node"
-        self._runtime_socket = self._folder / "containerd.sock"
+        self.runtime_socket = self._folder / "containerd.sock"
         # What the node sees as /var/lib/kubelet, and the folders of its sockets in there.
         self.kubelet_folder = self._folder / "kubelet"
         self.device_plugins = self.kubelet_folder / "device-plugins"
@@ -139,7 +143,7 @@ class RealNode:
 
     def running_containers(self) -> list[str]:
         """The ids that containerd knows, those of sandboxes included."""
-        command = ["ctr", f"--address={self._runtime_socket}", "--namespace=k8s.io"]
+        command = ["ctr", f"--address={self.runtime_socket}", "--namespace=k8s.io"]
         return subprocess.check_output([*command, "tasks", "list", "--quiet"], text=True).split()
 
     @contextlib.contextmanager
@@ -162,14 +166,14 @@ class RealNode:
         (cni_config / "pods.conflist").write_text(json.dumps(CNI_CONFIG))
         (self._folder / "containerd.toml").write_text(
             CONTAINERD_CONFIG.format(
-                socket=self._runtime_socket,
+                socket=self.runtime_socket,
                 sandbox_image=images.SANDBOX_IMAGE,
                 cni_programs=_cni_programs(),
                 cni_config=cni_config,
             )
         )
         paths = {
-            "containerRuntimeEndpoint": f"unix://{self._runtime_socket}",
+            "containerRuntimeEndpoint": f"unix://{self.runtime_socket}",
             "staticPodPath": str(self.static_pods),
         }
         (self._folder / "kubelet.json").write_text(json.dumps(KUBELET_CONFIG | paths))
