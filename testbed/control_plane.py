@@ -5,10 +5,12 @@ import json
 import secrets
 import subprocess
 from collections.abc import Iterator, Sequence
+from http import HTTPStatus
+from http.client import HTTPConnection
 from pathlib import Path
 
 from testbed import LOOPBACK, Json, kubeconfig, programs
-from testbed.api import Api, ApiError
+from testbed.api import NODES, Api, ApiError
 from testbed.certificates import Authority, create_key
 from testbed.processes import Process, isolated_environment, reserve_port, scratch_folder
 
@@ -32,6 +34,8 @@ IN_CLUSTER_FLAGS = (
     "--disable-admission-plugins=TaintNodesByCondition",
     "--enable-aggregator-routing",
 )
+ETCD = "etcd"
+APISERVER = "kube-apiserver"
 
 
 @contextlib.contextmanager
@@ -47,6 +51,8 @@ class ControlPlane:
     def __init__(self, minor: str, flags: Sequence[str], cleanup: contextlib.ExitStack) -> None:
         self._programs = programs.kubernetes(minor)
         self._cleanup = cleanup
+        self._latest: dict[str, Process] = {}  # By the program's name.
+        self._etcd_port = reserve_port()
         self.folder = cleanup.enter_context(scratch_folder())
         self.authority = Authority(self.folder)
         self.serving_keys = self.authority.issue_server(
@@ -61,8 +67,32 @@ class ControlPlane:
             kubeconfig.cluster_entry(self.port, self.authority.certificate),
             {"token": self.tokens["admin"]},
         )
-        self.apiserver = self._start_apiserver(self._start_etcd(), flags)
-        self.apiserver.wait_until(self._is_ready, "the API server to be ready")
+        self._start_apiserver(self._start_etcd(), flags)
+        self._wait_until_ready()
+
+    @property
+    def apiserver(self) -> Process:
+        return self._latest[APISERVER]
+
+    @contextlib.contextmanager
+    def crashed(self, name: str) -> Iterator[None]:
+        """Kills ETCD or APISERVER. Afterwards the cluster serves again, with all that it stored."""
+        process = self._latest[name]
+        process.kill()
+        try:
+            yield
+        finally:
+            self._start(name, *process.command[1:])
+            self._wait_until_ready()
+
+    def compact(self) -> None:
+        """Have etcd forget all versions but the present ones."""
+        revision = self.api.get(NODES, limit="1")["metadata"]["resourceVersion"]
+        with contextlib.closing(HTTPConnection(LOOPBACK, self._etcd_port)) as etcd:
+            etcd.request("POST", "/v3/kv/compaction", json.dumps({"revision": revision}))
+            response = etcd.getresponse()
+            if response.status != HTTPStatus.OK:
+                raise ApiError(response.status, response.read().decode())
 
     def kubectl(self, *arguments: str | Path) -> str:
         command = [programs.kubernetes()["kubectl"], "--kubeconfig", self.kubeconfig, *arguments]
@@ -108,14 +138,15 @@ class ControlPlane:
         config_file.write_text(json.dumps(config))
         return self._start("kube-scheduler", f"--config={config_file}", "--secure-port=0")
 
-    def _start(self, name: str, *flags: str) -> Process:
+    def _start(self, name: str, *flags: str | Path) -> Process:
         process = Process([self._programs[name], *flags], self.folder / f"{name}.log")
+        self._latest[name] = process
         return self._cleanup.enter_context(process)
 
     def _start_etcd(self) -> str:
-        client_url, peer_url = (f"http://{LOOPBACK}:{reserve_port()}" for _ in range(2))
+        client_url, peer_url = (f"http://{LOOPBACK}:{n}" for n in (self._etcd_port, reserve_port()))
         self._start(
-            "etcd",
+            ETCD,
             f"--data-dir={self.folder / 'etcd'}",
             f"--listen-client-urls={client_url}",
             f"--advertise-client-urls={client_url}",
@@ -125,14 +156,14 @@ class ControlPlane:
         )
         return client_url
 
-    def _start_apiserver(self, etcd_url: str, flags: Sequence[str]) -> Process:
+    def _start_apiserver(self, etcd_url: str, flags: Sequence[str]) -> None:
         signing_key = create_key(self.folder / "service-accounts.key")
         token_file = self.folder / "tokens.csv"
         token_file.write_text(
             "".join(f"{token},{user},{user},{ADMIN_GROUP}\n" for user, token in self.tokens.items())
         )
-        return self._start(
-            "kube-apiserver",
+        self._start(
+            APISERVER,
             f"--etcd-servers={etcd_url}",
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
@@ -151,6 +182,9 @@ class ControlPlane:
             "--kubelet-preferred-address-types=InternalIP",  # No node's name resolves.
             *flags,
         )
+
+    def _wait_until_ready(self) -> None:
+        self.apiserver.wait_until(self._is_ready, "the API server to be ready")
 
     def _is_ready(self) -> bool:
         try:

@@ -121,6 +121,10 @@ class Truncate(Fault):
     """Passes on half of the reply's body, framed as if that were all of it."""
 
 
+class SmallPages(Fault):
+    """Asks for a list one object at a time, whatever limit the client has set."""
+
+
 class Expire(Fault):
     """Ends a watch as the API server ends one that starts too far back: with an ERROR event."""
 

@@ -47,6 +47,7 @@ class Process:
     def __init__(
         self, command: Sequence[str | Path], log_file: Path, env: Mapping[str, str] | None = None
     ) -> None:
+        self.command = command
         self.log_file = log_file
         with log_file.open("wb") as log:
             self._child = subprocess.Popen(

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from http.client import HTTPResponse
 from http.server import BaseHTTPRequestHandler
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from testbed import Json, faults
 from testbed.api import Api
@@ -143,7 +143,10 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {
             name: value for name, value in request.headers.items() if name in REQUEST_HEADERS
         }
-        self._upstream.request(request.method, self.path, request.body or None, headers)
+        target = self.path
+        if self.server.claim(faults.SmallPages, request):
+            target = f"{request.path}?{urlencode(request.query | {'limit': '1'})}"
+        self._upstream.request(request.method, target, request.body or None, headers)
         response = self._upstream.getresponse()
         if request.is_watch and response.status == HTTPStatus.OK:
             self._relay_watch(request, response)

@@ -15,6 +15,8 @@ from testbed.api import Api, ApiError
 from testbed.waiting import wait_until
 
 RECONNECT_SECONDS = 0.1
+# What a server may answer while it is starting.
+NOT_YET = (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
 class Event(NamedTuple):
@@ -66,6 +68,8 @@ class Watch:
             connection.request("GET", target, headers=self._api.headers)
             self._socket = connection.sock
             response = connection.getresponse()
+            if response.status in NOT_YET:
+                return
             if response.status != HTTPStatus.OK:
                 raise ApiError(response.status, response.read().decode())
             while not self._closed.is_set() and (line := response.readline()).endswith(b"\n"):

@@ -137,13 +137,16 @@ def test_takeover_after_sigkill_fences_every_waiting_pod_first(cluster, proxy, w
     assert set(map(pod_of, sent_before)) >= waiting_pods
 
 
-def test_late_bind_of_a_dead_leader_is_voided(cluster, proxy):
+@pytest.mark.parametrize("fate", ["dead", "paused"])
+def test_late_bind_of_a_former_leader_is_voided(cluster, proxy, fate):
     cluster.create(shared_node("n"))
     late = proxy.inject(Hold(BINDS))
     leader = start_leader(cluster, *SHORT_LEASE, via=proxy)
     cluster.create(pod("first", gpu(10000)))
     late_bind = cluster.wait_for_hits(late)
-    cluster.kill(leader)
+    leader.send(signal.SIGSTOP)
+    if fate == "dead":
+        cluster.kill(leader)
 
     # A condition would void the bind too, so only the fence is let through.
     successors_proxy = cluster.start_proxy()
@@ -152,6 +155,7 @@ def test_late_bind_of_a_dead_leader_is_voided(cluster, proxy):
     cluster.start(*SHORT_LEASE, via=successors_proxy)
     cluster.wait_until_bound("urgent")
     late.lift()
+    leader.send(signal.SIGCONT)
 
     cluster.until_equal(lambda: late_bind.status, HTTPStatus.CONFLICT)
     assert node_of(cluster.pod("first")) is None

@@ -10,7 +10,7 @@ import pytest
 from testbed import hami, pod_resources, volcano
 from testbed.api import pod_path
 from testbed.device_plugin import RefusedError
-from testbed.faults import Fail, Hold, Stall, match
+from testbed.faults import Expire, Fail, Hold, Stall, match
 from testbed.manifests import gpu, pod
 from testbed.real_node import shell
 
@@ -146,6 +146,24 @@ def test_a_watch_that_lags_is_not_taken_at_its_word(cluster):
     cluster.place(tenant("twin", 3000))
     cluster.wait_for_pod_phase("twin", "Running")
     assert memory_of(cluster, "twin") == [3000]
+
+
+def test_a_pod_that_is_deleted_during_an_expired_watch_leaves_its_card(cluster):
+    cluster.place(tenant("holder", 18000))
+    assert memory_of(cluster, "holder") == [18000]
+    folder = folder_of(cluster, "holder")
+    reconnect = cluster.proxy.inject(Hold(POD_WATCH))
+    cluster.proxy.cut_watches(POD_WATCH)
+    cluster.wait_for_hits(reconnect)
+
+    cluster.delete_pod("holder")
+    expiry = cluster.proxy.inject(Expire(POD_WATCH, times=1))
+    reconnect.lift()
+
+    cluster.wait_for_hits(expiry)
+    cluster.until(lambda: not folder.exists(), "its folder to be removed")
+    cluster.place(tenant("successor", 19000))
+    assert memory_of(cluster, "successor") == [19000]
 
 
 def test_a_pod_that_is_deleted_during_its_call_does_not_hold_up_the_next(cluster):
