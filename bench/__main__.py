@@ -5,15 +5,15 @@ start-up included. Each trial has a fresh control plane. The workload filter-cal
 the extender's /filter, on nodes that hold 20 pods each, and reclaim-plan times the core alone as
 it finds victims for a gang of 512 GPUs. jobs times the controller and the scheduler together,
 against bare creates and binds of the same pods. limiter measures that library on a stand-in
-driver, and agent, which needs root, times Allocate on one with a real kubelet. Exits with 1 if a
-goal is missed.
+driver, and agent, which needs root, times Allocate on one with a real kubelet. failover times a
+standby's takeover. Exits with 1 if a goal is missed.
 """
 
 import argparse
 import os
 import sys
 
-from bench import agent, filter_calls, jobs, limiter, reclaim_plan, report
+from bench import agent, failover, filter_calls, jobs, limiter, reclaim_plan, report
 from bench.trial import Result, run_trial
 from bench.workloads import ALLOT, CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
 from testbed.allot import binary
@@ -22,6 +22,7 @@ from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
 NAMES = [*WORKLOADS, jobs.NAME, filter_calls.NAME, reclaim_plan.NAME, limiter.NAME, agent.NAME]
+NAMES += [failover.NAME]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -127,6 +128,8 @@ def main() -> int:
         verdicts += limiter.measure()
     if agent.NAME in options.workloads:
         verdicts += measure_agent()
+    if failover.NAME in options.workloads:
+        verdicts += failover.measure()
     for verdict in verdicts:
         print(verdict)
     return 0 if all(verdict.is_met for verdict in verdicts) else 1

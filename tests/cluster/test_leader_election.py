@@ -5,10 +5,12 @@ from http import HTTPStatus
 
 import pytest
 
+from bench import failover
+from testbed.allot import SCHEDULER
 from testbed.faults import Delay, Expire, Fail, Hold, HoldReply, Stall
 from testbed.manifests import gpu, node, pod, shared_node
 
-from .scenario import leader_election, node_of
+from .scenario import LEASE_SECONDS, leader_election, node_of
 from .traffic import (
     BINDS,
     LEASE_WRITES,
@@ -227,3 +229,13 @@ def test_mark_that_never_comes_back_is_replaced_by_a_fresh_list(cluster, proxy):
     cluster.wait_until_bound("p")
 
     assert len(proxy.seen(POD_LISTS)) == 2
+
+
+def test_benchmark_times_both_kinds_of_takeover(cluster):
+    cluster.create(node("n"), pod("waiting-0", gpu()))
+
+    verdicts = failover.judge(cluster.plane, SCHEDULER, 1, LEASE_SECONDS)
+
+    assert [each.goal.name.split()[-1] for each in verdicts] == ["SIGTERM", "SIGKILL"]
+    assert len(cluster.bound_pods()) == 3
+    assert cluster.lease()["spec"]["leaseTransitions"] >= 2
