@@ -39,6 +39,11 @@ test:
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	$(PYTHON) -m pytest -n 4 --dist loadfile $(PYTEST_FLAGS)
 
+.PHONY: promises
+promises:
+	@ALLOT_FULL_SIZE=1 $(MAKE) test BUILD=$(BUILD)/promises SANITIZE=ON \
+		PYTEST_FLAGS='$$$$($(PYTHON) scripts/promised_tests.py)'
+
 test-node:
 	@scripts/install-packages node
 	@$(call configure,-DALLOT_TESTS=ON)
