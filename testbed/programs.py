@@ -23,6 +23,10 @@ class TierUnavailableError(Exception):
     """A group of checks cannot run on this machine. The message says how to get it."""
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "allot"
+
+
 @dataclass(frozen=True)
 class Toolset:
     """Programs that are installed together."""
@@ -35,8 +39,7 @@ class Toolset:
 
     @property
     def prefix(self) -> Path:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return cache / "allot" / self.folder_name
+        return cache_folder() / self.folder_name
 
     @property
     def unfinished_marker(self) -> Path:
