@@ -35,6 +35,7 @@ demo: all
 # Only root can run a real kubelet, so nobody else is given a container runtime.
 test:
 	@scripts/install-packages $(if $(filter 0,$(shell id -u)),node,test)
+	@scripts/install-packages browser
 	@$(call configure,-DALLOT_TESTS=ON)
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	$(PYTHON) -m pytest -n 4 --dist loadfile $(PYTEST_FLAGS)
@@ -111,12 +112,14 @@ lint:
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P $(JOBS) -n 8 clang-tidy -p $(BUILD) --quiet $(addprefix --extra-arg=,$(TIDY_ARGS))
 	linters=$$($(PYTHON) -m testbed.linters) && \
-		"$$linters/ruff" check && "$$linters/ruff" format --check && "$$linters/mypy"
+		"$$linters/ruff" check && "$$linters/ruff" format --check && "$$linters/mypy" && \
+		"$$linters/biome" check --error-on-warnings
 
 format:
 	@scripts/install-packages lint
 	@clang-format -i $(C_FILES)
-	linters=$$($(PYTHON) -m testbed.linters) && "$$linters/ruff" format
+	linters=$$($(PYTHON) -m testbed.linters) && "$$linters/ruff" format && \
+		"$$linters/biome" format --write
 
 clean:
 	rm -rf $(BUILD)

@@ -1,4 +1,4 @@
-"""Prints the folder that holds ruff and mypy, installing them first if need be."""
+"""Prints the folder that holds ruff, mypy and biome, installing them first if need be."""
 
 import sys
 from pathlib import Path
@@ -6,9 +6,9 @@ from pathlib import Path
 from testbed.programs import TierUnavailableError, Toolset, install, locate
 
 # Pinned, because a new minor version may format or judge the same code differently.
-VERSIONS = {"ruff": "0.16", "mypy": "2.3"}
+VERSIONS = {"ruff": "0.16", "mypy": "2.3", "biome": "2.4"}
 LINTERS = Toolset(
-    tier="the Python lint tier",
+    tier="the lint tier",
     folder_name="linters",
     packages=tuple(f"{name}={version}" for name, version in VERSIONS.items()),
     versions=VERSIONS,
@@ -17,7 +17,7 @@ LINTERS = Toolset(
 
 def bin_folder() -> Path:
     found = locate(LINTERS)
-    if found["ruff"].parent != found["mypy"].parent:
+    if len({program.parent for program in found.values()}) > 1:
         found = install(LINTERS)
     return found["ruff"].parent
 

@@ -5,6 +5,7 @@
 
 enum exit_status scheduler_command(struct strings arguments, struct arena *arena);
 enum exit_status simulate_command(struct strings arguments, struct arena *arena);
+enum exit_status dashboard_command(struct strings arguments, struct arena *arena);
 enum exit_status cards_command(struct strings arguments, struct arena *arena);
 
 /* `allot scheduler`, with the defaults of gpushare's extender. */

@@ -22,6 +22,7 @@ static const struct {
     {"scheduler", "Bind pods to nodes and cards on a cluster.", scheduler_command},
     {"controller", "Run Volcano's Jobs, and open and close its Queues.", controller_command},
     {"agent", "Publish a node's cards, and hand them to containers.", agent_command},
+    {"dashboard", "Serve a live web page of cards, queues and waiting pods.", dashboard_command},
     {"simulate", "Show where pods would go, from manifests or kubectl dumps.", simulate_command},
     {"cards", "Show this machine's cards and their health.", cards_command},
     {"job", "Run, list, view, suspend, resume and delete Jobs.", job_command},

@@ -8,6 +8,7 @@
 #include "sim/simulation.h"
 #include "view/report_json.h"
 #include "view/report_text.h"
+#include "view/web_page.h"
 
 #define NAME "simulate"
 
@@ -24,12 +25,44 @@ static const char examples[] =
     "  # Which pods would wait?\n"
     "  allot simulate -o json manifests/ | jq '.pods[] | select(.state == \"waiting\")'\n";
 
-static void print_report(struct input *input, struct sched_options options, bool as_json)
+struct outputs {
+    bool as_json;
+    const char *page_path; /* Or NULL. */
+    struct strings sources;
+};
+
+/* Whoever takes --html for a switch would lose their first manifest. */
+static bool looks_like_input(const char *path)
+{
+    return text_equal(path, "-") || text_ends_with(path, ".yaml") || text_ends_with(path, ".yml") ||
+           text_ends_with(path, ".json");
+}
+
+/* The page shows the input's errors too, as it may travel without them. */
+static void save_page(struct input *input, const struct report *report, struct outputs outputs)
+{
+    struct buf sources = {0};
+    for (size_t i = 0; i < outputs.sources.count; i++) {
+        const char *path = outputs.sources.items[i];
+        buf_separate(&sources, ", ");
+        buf_append_text(&sources, text_equal(path, "-") ? "standard input" : path);
+    }
+    const struct snapshot_origin origin = {buf_text(&sources),
+                                           .warnings = {input->errors.items, input->errors.count}};
+    struct err err;
+    if (!web_page_save(report, &origin, outputs.page_path, &err))
+        input_error(input, "%s", err.text);
+    buf_free(&sources);
+}
+
+static void print_report(struct input *input, struct sched_options options, struct outputs outputs)
 {
     struct simulation simulation;
     struct buf out = {0};
     simulation_run(&simulation, input, options);
-    (as_json ? report_json : report_text)(&simulation.report, &out);
+    if (outputs.page_path)
+        save_page(input, &simulation.report, outputs);
+    (outputs.as_json ? report_json : report_text)(&simulation.report, &out);
     fputs(buf_text(&out), stdout);
     fflush(stdout); /* So that complaints come last, where they are seen. */
     buf_free(&out);
@@ -37,14 +70,14 @@ static void print_report(struct input *input, struct sched_options options, bool
 }
 
 static enum exit_status simulate(struct strings paths, const struct dialect *dialect,
-                                 struct sched_options options, bool as_json)
+                                 struct sched_options options, struct outputs outputs)
 {
     struct input input = {.dialect = dialect};
     for (size_t i = 0; i < paths.count; i++)
         load_path(&input, paths.items[i]);
     input_resolve(&input);
     if (input.objects.count || input.pods.count || !input.errors.count)
-        print_report(&input, options, as_json);
+        print_report(&input, options, outputs);
 
     for (size_t i = 0; i < input.warnings.count; i++)
         fprintf(stderr, "warning: %s\n", input.warnings.items[i]);
@@ -74,11 +107,13 @@ static enum exit_status apply_conf(const char *path, struct dialect *dialect,
 enum exit_status simulate_command(struct strings arguments, struct arena *arena)
 {
     const char *output = "text";
+    const char *page_path = NULL;
     struct sched_options options = {0};
     const char *conf_path = NULL;
     struct dialect_settings settings = {0};
     const struct flag flags[] = {
         {"output", "FORMAT", "text (default) or json.", 'o', .text = &output},
+        {"html", "FILE", "Also write the dashboard's page, as one file.", .text = &page_path},
         {"scheduler-name", "NAME",
          "Place only this scheduler's pods. May be\nrepeated. Default: all.",
          .list = &options.scheduler_names},
@@ -94,6 +129,9 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
     if (!text_equal(output, "text") && !text_equal(output, "json"))
         return usage_error(NAME, "--output: %s is neither text nor json",
                            text_excerpt(output).text);
+    if (page_path && looks_like_input(page_path))
+        return usage_error(NAME, "--html: %s looks like an input, not a page to write",
+                           text_excerpt(page_path).text);
     if (!paths.count)
         return usage_error(NAME, "name a file or a folder, or - for standard input");
     struct dialect dialect;
@@ -102,7 +140,8 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
     if (status == EXIT_DONE)
         status = apply_conf(conf_path, &dialect, &options);
     if (status == EXIT_DONE)
-        status = simulate(paths, &dialect, options, text_equal(output, "json"));
+        status = simulate(paths, &dialect, options,
+                          (struct outputs){text_equal(output, "json"), page_path, paths});
     if (moot_keys.length)
         fprintf(stderr, "warning: in the device config, these have no effect: %s\n",
                 moot_keys.bytes);

@@ -95,3 +95,15 @@ struct evconnlistener *address_listen(struct loop *loop, const char *address, st
     setsockopt(evconnlistener_get_fd(listener), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     return listener;
 }
+
+int address_port_of(struct evconnlistener *listener)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } own = {.v6 = {0}};
+    socklen_t length = sizeof own;
+    CHECK(getsockname(evconnlistener_get_fd(listener), &own.any, &length) == 0);
+    return ntohs(own.any.sa_family == AF_INET ? own.v4.sin_port : own.v6.sin6_port);
+}

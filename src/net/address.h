@@ -11,6 +11,7 @@ bool address_is_valid(const char *address);
 const char *address_host(const char *address, struct arena *arena); /* Without brackets. */
 bool address_is_loopback(const char *address);
 struct evconnlistener *address_listen(struct loop *loop, const char *address, struct err *err);
+int address_port_of(struct evconnlistener *listener);
 
 bool host_is_loopback(const char *host); /* With or without brackets. */
 bool peer_is_loopback(int socket);

@@ -56,6 +56,7 @@ struct exchange {
 struct http_server {
     struct http_server_options options;
     struct evhttp *http;
+    int port;
     struct list unadopted;
     struct pool trusted, others;
 };
@@ -208,6 +209,18 @@ static void on_request(struct evhttp_request *request, void *context)
     server->options.handler(server->options.context, &connection->exchange->outside);
 }
 
+const char *http_request_header(const struct http_exchange *exchange, const char *name)
+{
+    struct evhttp_request *request = CONTAINER_OF(exchange, struct exchange, outside)->request;
+    return evhttp_find_header(evhttp_request_get_input_headers(request), name);
+}
+
+void http_add_reply_header(struct http_exchange *exchange, const char *name, const char *value)
+{
+    struct evhttp_request *request = CONTAINER_OF(exchange, struct exchange, outside)->request;
+    evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
+}
+
 static void free_bytes(const void *bytes, size_t length, void *context)
 {
     (void)length;
@@ -261,6 +274,7 @@ struct http_server *http_server_new(struct loop *loop, const struct http_server_
         return NULL;
     struct http_server *server = mem_alloc(1, sizeof *server);
     server->options = *options;
+    server->port = address_port_of(listener);
     /* The API server's connections and the other listeners need descriptors too. */
     size_t share = loop->descriptors_max / 8;
     server->trusted.most = share < TRUSTED_CONNECTIONS_MAX ? share : TRUSTED_CONNECTIONS_MAX;
@@ -273,6 +287,11 @@ struct http_server *http_server_new(struct loop *loop, const struct http_server_
     evhttp_set_gencb(server->http, on_request, server);
     CHECK(evhttp_bind_listener(server->http, listener));
     return server;
+}
+
+int http_server_port(const struct http_server *server)
+{
+    return server->port;
 }
 
 void http_server_free(struct http_server *server)

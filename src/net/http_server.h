@@ -32,6 +32,13 @@ struct http_server *http_server_new(struct loop *loop, const struct http_server_
                                     struct err *err);
 void http_server_free(struct http_server *server); /* Accepts NULL. */
 
+int http_server_port(
+    const struct http_server *server); /* The one that it got, if it asked for 0. */
+
+/* Both are only for the handler's own call. The first gives NULL if there is no such header. */
+const char *http_request_header(const struct http_exchange *exchange, const char *name);
+void http_add_reply_header(struct http_exchange *exchange, const char *name, const char *value);
+
 /* Each frees the exchange. The first takes the body's bytes. */
 void http_reply(struct http_exchange *exchange, int status, const char *content_type,
                 struct buf *body);
