@@ -243,10 +243,18 @@ static int64_t take_turn(struct scheduler *scheduler, struct work work)
     return now_ms;
 }
 
+static int64_t report(struct scheduler *scheduler)
+{
+    static const struct work reporting = {sched_report_step, sched_report_deadline, URGENCY_STATUS};
+    int64_t deadline_ms = take_turn(scheduler, reporting);
+    if (!scheduler->feeds[KIND_QUEUE].watch.loaded)
+        return deadline_ms;
+    return min64(deadline_ms, usual_queues_tick(&scheduler->usual_queues, &scheduler->actions));
+}
+
 static int64_t decide(struct scheduler *scheduler)
 {
     static const struct work placing = {sched_place_step, sched_place_deadline, URGENCY_PLACEMENT};
-    static const struct work reporting = {sched_report_step, sched_report_deadline, URGENCY_STATUS};
     if (!is_loaded(scheduler))
         return NEVER;
     sched_keep_up(&scheduler->sched, platform_now_ms(scheduler->platform));
@@ -254,8 +262,10 @@ static int64_t decide(struct scheduler *scheduler)
         int64_t deadline_ms = scheduler->term ? fence_tick(&scheduler->fence) : NEVER;
         if (scheduler->fence.mark_is_lost && scheduler_hurry_proof(scheduler))
             return INT64_MIN;
+        /* The proof waits for a pod, and a Job makes none until its group's status admits it. */
         if (scheduler->fence.stage != FENCE_PASSED)
-            return deadline_ms;
+            return scheduler->fence.lacks_subject ? min64(deadline_ms, report(scheduler))
+                                                  : deadline_ms;
     }
     if (!scheduler->has_caught_up)
         pod_labels_catch_up(&scheduler->actions);
@@ -267,10 +277,7 @@ static int64_t decide(struct scheduler *scheduler)
     deadline_ms = min64(deadline_ms, gates_tick(&scheduler->gates));
     if (scheduler->sched.has_news && writer_has_room(&scheduler->writer, URGENCY_PLACEMENT))
         deadline_ms = INT64_MIN;
-    deadline_ms = min64(deadline_ms, take_turn(scheduler, reporting));
-    if (scheduler->feeds[KIND_QUEUE].watch.loaded)
-        deadline_ms =
-            min64(deadline_ms, usual_queues_tick(&scheduler->usual_queues, &scheduler->actions));
+    deadline_ms = min64(deadline_ms, report(scheduler));
     return min64(deadline_ms, pod_labels_tick(&scheduler->actions));
 }
 

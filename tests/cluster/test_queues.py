@@ -141,6 +141,15 @@ def test_root_and_the_default_queue_are_made_opened_and_made_again(cluster):
     assert cluster.wait_for_queue("default", state="Open")["spec"] == default["spec"]
 
 
+def test_a_new_leader_with_no_pod_to_bind_makes_the_usual_queues_and_admits_groups(cluster):
+    cluster.create(node("n"), volcano.pod_group("early"))
+
+    cluster.start("--leader-elect")
+
+    cluster.wait_for_queue("default", state="Open")
+    cluster.wait_for_phase("early", "Inqueue")
+
+
 def test_the_default_queue_works_for_a_scheduler_that_may_not_make_it(cluster, proxy):
     refusal = proxy.inject(Fail(match("POST", QUEUES), HTTPStatus.FORBIDDEN))
     cluster.create(node("n"))
