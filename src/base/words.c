@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define SPACES " \t\r\n"
+#define HARMLESS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:,"
 
 static bool is_escape(const char *at, char quote)
 {
@@ -44,4 +45,18 @@ bool words_split(const char *line, struct arena *arena, struct strings *words)
         word += strlen(word) + 1;
     }
     return true;
+}
+
+void buf_append_word(struct buf *line, const char *word)
+{
+    const char *quote = *word && !word[strspn(word, HARMLESS)] ? "" : "'";
+    buf_separate(line, " ");
+    buf_append_text(line, quote);
+    for (; *word; word++) {
+        if (*word == '\'')
+            buf_append_text(line, "'\\''");
+        else
+            buf_append(line, word, 1);
+    }
+    buf_append_text(line, quote);
 }

@@ -7,6 +7,9 @@ enum exit_status scheduler_command(struct strings arguments, struct arena *arena
 enum exit_status simulate_command(struct strings arguments, struct arena *arena);
 enum exit_status dashboard_command(struct strings arguments, struct arena *arena);
 enum exit_status cards_command(struct strings arguments, struct arena *arena);
+enum exit_status top_command(struct strings arguments, struct arena *arena);
+enum exit_status why_command(struct strings arguments, struct arena *arena);
+enum exit_status doctor_command(struct strings arguments, struct arena *arena);
 
 /* `allot scheduler`, with the defaults of gpushare's extender. */
 enum exit_status gpushare_command(struct strings arguments, struct arena *arena);

@@ -1,10 +1,12 @@
 /*
  * What the commands that look at a live cluster share: the flags that say how to reach it and how
- * its scheduler is set up, the connection, and the observer.
+ * its scheduler is set up, the connection, and the observer. What the flags leave unsaid is taken
+ * from the scheduler's own pod, if there is one in sight.
  */
 #pragma once
 
 #include "cli/dialect_flags.h"
+#include "cli/installation.h"
 #include "daemon/conf_file.h"
 #include "daemon/observer.h"
 
@@ -17,7 +19,10 @@ struct lookout {
     int64_t timeout_ms;
     struct dialect_settings settings;
     const char *conf_path;
+    struct flags setting_flags; /* Those that the scheduler takes too. */
 
+    struct installation installation;
+    bool guesses_names; /* Nothing has said which scheduler names are allot's. */
     struct dialect dialect;
     struct conf_file conf_file;
     struct client client;
@@ -30,6 +35,13 @@ struct flags lookout_flags(struct lookout *lookout, struct flags own, struct are
 /* Connects, but loads nothing. Prints any complaint. Close it either way. */
 enum exit_status lookout_open(struct lookout *lookout, struct arena *arena);
 void lookout_close(struct lookout *lookout);
+
+/* The flag's value, if it is not NULL, or the context's. */
+const char *lookout_namespace(const struct lookout *lookout, const char *flag);
+
+/* Fills the empty `list` with the kinds that it was forbidden to load. */
+void lookout_list_gaps(const struct lookout *lookout, struct buf *list);
+void lookout_warn_of_gaps(const struct lookout *lookout);
 
 /* Prints the error, and returns EXIT_FAILED. */
 enum exit_status lookout_fail(const struct lookout *lookout, const struct err *err);

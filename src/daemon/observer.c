@@ -92,9 +92,15 @@ enum sight observer_sight(const struct observer *observer, enum kind kind)
     return watch->denied ? SIGHT_UNSERVED : SIGHT_NONE_YET;
 }
 
+bool observer_is_shut_out(const struct observer *observer)
+{
+    return observer_sight(observer, KIND_NODE) == SIGHT_FORBIDDEN ||
+           observer_sight(observer, KIND_POD) == SIGHT_FORBIDDEN;
+}
+
 static bool is_settled(const struct watch *watch)
 {
-    return watch->loaded || watch->denied;
+    return watch->loaded || watch->denied || watch->status == STATUS_FORBIDDEN;
 }
 
 void observer_wait(struct observer *observer, int64_t deadline_ms)
@@ -162,10 +168,15 @@ bool observer_load(struct observer *observer, struct err *err)
         observer_wait(observer, deadline_ms);
         for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
             const struct watch *watch = &observer->feeds[kind].watch;
-            if (!watch->loaded && has_failed(watch))
+            if (!watch->loaded && has_failed(watch) && watch->status != STATUS_FORBIDDEN)
                 return blame(observer, watch, err);
         }
         heard_ms = observer->events != events ? loop_now_ms() : heard_ms;
+    }
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const struct watch *watch = &observer->feeds[kind].watch;
+        if (!watch->loaded && !watch->denied)
+            return blame(observer, watch, err);
     }
     return true;
 }

@@ -63,6 +63,7 @@ void observer_wait(struct observer *observer, int64_t deadline_ms);
 bool observer_is_current(const struct observer *observer, struct err *err);
 
 enum sight observer_sight(const struct observer *observer, enum kind kind);
+bool observer_is_shut_out(const struct observer *observer); /* Of nodes or pods, by its rights. */
 
 /* Every live pod by name, a waiting one with the reason that its status shows. It brings gangs and
  * shares up to date, and lasts until the next wait. */

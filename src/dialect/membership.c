@@ -2,11 +2,9 @@
 
 #include "dialect/kinds.h"
 
-#define GROUP_ANNOTATION "scheduling.k8s.io/group-name"
 #define COSCHEDULING_LABEL "scheduling.x-k8s.io/pod-group"
 #define OLD_COSCHEDULING_LABEL "pod-group.scheduling.sigs.k8s.io"
 #define QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
-#define MINIMUM_ANNOTATION "scheduling.volcano.sh/group-min-member"
 #define ROLE_KEY "volcano.sh/task-spec"
 #define PREEMPTABLE_KEY "volcano.sh/preemptable"
 

@@ -4,6 +4,9 @@
 #include "dialect/decoder.h"
 #include "model/pod.h"
 
+#define GROUP_ANNOTATION "scheduling.k8s.io/group-name"
+#define MINIMUM_ANNOTATION "scheduling.volcano.sh/group-min-member"
+
 /* The workload that controls a pod. */
 struct owner {
     enum kind kind; /* KIND_COUNT if it is of no kind that can make a gang. */

@@ -101,6 +101,7 @@ static void on_done(void *context, const struct http_response *response)
     }
     exchange->ended = exchange->send_ms >= exchange->deadline_ms;
     exchange->succeeded = status_is_success(response->status);
+    client->status = response->status;
     client->is_cut_off = response->status == STATUS_NONE;
     if (!exchange->succeeded)
         explain_failure(exchange, response);
@@ -148,6 +149,7 @@ static bool check_segment(const char *role, const char *text, struct err *err)
 static const struct value *ask(struct client *client, struct api_target target, const char *query,
                                struct http_request request, struct err *err)
 {
+    client->status = STATUS_NONE;
     if (!check_segment("name", target.name, err) || !check_segment("namespace", target.ns, err))
         return NULL;
     char *path = api_path(target);

@@ -18,6 +18,7 @@ struct client {
     struct connection connection;
     int64_t timeout_ms; /* For each request. */
     struct document answer;
+    int status;      /* Of the last answer. */
     bool is_cut_off; /* The last request got no answer, so there is little use in more. */
 };
 

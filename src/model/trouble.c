@@ -70,11 +70,8 @@ static void describe_short_card(const struct card *card, const char *unit, int64
             capacity, unit);
 }
 
-void trouble_describe(const struct node *node, struct buf *out)
+void trouble_describe_shortfalls(const struct node *node, struct buf *out)
 {
-    if (!node->spec)
-        return;
-    describe_faults(node, out);
     describe_short_resources(node, out);
     for (size_t i = 0; i < node->spec->card_count; i++) {
         const struct card *card = &node->spec->cards[i];
@@ -86,4 +83,12 @@ void trouble_describe(const struct node *node, struct buf *out)
         }
         describe_short_card(card, "slots", booked.slots, card->capacity.slots, out);
     }
+}
+
+void trouble_describe(const struct node *node, struct buf *out)
+{
+    if (!node->spec)
+        return;
+    describe_faults(node, out);
+    trouble_describe_shortfalls(node, out);
 }

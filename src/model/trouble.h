@@ -6,3 +6,4 @@
 
 /* Fills the empty `out`, and leaves it empty if all is well. */
 void trouble_describe(const struct node *node, struct buf *out);
+void trouble_describe_shortfalls(const struct node *node, struct buf *out); /* It must exist. */

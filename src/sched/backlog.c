@@ -26,17 +26,26 @@ static bool waiter_precedes(const struct heap_link *left, const struct heap_link
     return a->priority != b->priority ? a->priority > b->priority : is_older(a, b);
 }
 
-static bool line_precedes(const struct heap_link *left, const struct heap_link *right)
+static bool goes_before(const struct waiter *a, const struct line *line_a, const struct waiter *b,
+                        const struct line *line_b)
 {
-    const struct line *line_a = CONTAINER_OF(left, struct line, ready);
-    const struct line *line_b = CONTAINER_OF(right, struct line, ready);
-    const struct waiter *a = line_first(line_a);
-    const struct waiter *b = line_first(line_b);
     if (a->priority != b->priority)
         return a->priority > b->priority;
     if (a->standing.is_spare != b->standing.is_spare)
         return b->standing.is_spare;
     return line_a->share != line_b->share ? line_a->share < line_b->share : is_older(a, b);
+}
+
+bool waiter_goes_before(const struct waiter *a, const struct waiter *b)
+{
+    return goes_before(a, a->line, b, b->line);
+}
+
+static bool line_precedes(const struct heap_link *left, const struct heap_link *right)
+{
+    const struct line *a = CONTAINER_OF(left, struct line, ready);
+    const struct line *b = CONTAINER_OF(right, struct line, ready);
+    return goes_before(line_first(a), a, line_first(b), b);
 }
 
 static bool wakes_earlier(const struct heap_link *a, const struct heap_link *b)

@@ -139,6 +139,8 @@ struct waiter **backlog_by_arrival(const struct backlog *backlog, struct arena *
 
 size_t backlog_standing(const struct backlog *backlog); /* How many waiters are not reserved. */
 
+bool waiter_goes_before(const struct waiter *a, const struct waiter *b); /* Both in one aisle. */
+
 struct waiter *line_first(const struct line *line);
 struct waiter *line_waiter(const struct line *line, size_t index); /* In no particular order. */
 void backlog_block(struct backlog *backlog, struct line *line);

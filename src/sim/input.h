@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/value.h"
 #include "base/vec.h"
 #include "dialect/dialect.h"
 #include "model/pod.h"
@@ -21,9 +22,14 @@ struct input_pod {
     bool is_implied; /* By a Volcano Job, unless there is a pod of its name. */
 };
 
+/* `file` is for messages. Both last for the call. */
+typedef void document_sink(void *context, const char *file, const struct value *root);
+
 /* Set the first field and zero the rest. */
 struct input {
     const struct dialect *dialect;
+    document_sink *divert; /* If set, it gets what is loaded in place of the input. */
+    void *divert_context;
     struct arena arena;
     VEC(struct object *) objects; /* Owned. All but the pods. */
     VEC(struct object *) implied; /* Owned. Claims and groups that a controller would make. */

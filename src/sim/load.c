@@ -21,7 +21,10 @@ static bool on_document(void *context, const struct value *root, struct err *err
     (void)err;
     struct file_reading *reading = context;
     reading->has_document = true;
-    manifest_read(reading->input, reading->name, root);
+    if (reading->input->divert)
+        reading->input->divert(reading->input->divert_context, reading->name, root);
+    else
+        manifest_read(reading->input, reading->name, root);
     return true;
 }
 

@@ -11,7 +11,7 @@
 #define INDENT 2
 #define NAME_WIDTH_MAX 40
 
-static bool is_worth_showing(struct queue **queues)
+bool report_queues_matter(struct queue **queues)
 {
     for (; *queues; queues++) {
         if ((*queues)->exists || ((*queues)->fault && (*queues)->parent))
@@ -62,7 +62,7 @@ static int by_resource(const void *a, const void *b)
     return strcmp(((const struct amount *)a)->resource, ((const struct amount *)b)->resource);
 }
 
-static void list_resources(const struct queue *queue, struct buf *list)
+void report_queue_use(const struct queue *queue, struct buf *list)
 {
     struct arena arena = {0};
     const struct tally *wanted = &queue->books[BOOK_WANTED];
@@ -82,7 +82,7 @@ static void write_branch(const struct queue *queue, int width, struct buf *out)
     if (queue->fault && !queue->children.count && queue->parent)
         buf_printf(&list, "it %s", queue->fault);
     else
-        list_resources(queue, &list);
+        report_queue_use(queue, &list);
     char *line = text_printf("  %*s%-*s  weight %-3" PRId64 " %4.0f%%  %s", indent, "",
                              (int)max64(0, width - indent), queue->name, queue->spec->weight,
                              queue_share(queue) * WHOLE_PERCENT, text_or(buf_text(&list), "idle"));
@@ -98,7 +98,7 @@ void report_queues_text(const struct gangs *gangs, struct buf *out)
 {
     struct arena arena = {0};
     struct queue **queues = queue_tree_list(&gangs->queues, &arena);
-    if (is_worth_showing(queues)) {
+    if (report_queues_matter(queues)) {
         buf_append_text(out, "Queues, and how much each uses of its share\n");
         write_branch(gangs->queues.root, name_width(queues), out);
         buf_append_text(out, "\n");

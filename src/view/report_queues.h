@@ -5,7 +5,13 @@
 #include "model/gang.h"
 #include "view/gang_list.h"
 
-/* A table of the tree. It is left out if all work is in a default queue that nobody has defined. */
+/* False if all work is in a default queue that nobody has defined. `queues` ends with NULL. */
+bool report_queues_matter(struct queue **queues);
+
+/* Fills the empty `list`, as "cpu 2 of 4, nvidia.com/gpu 3 of 4 (at most 8)". */
+void report_queue_use(const struct queue *queue, struct buf *list);
+
+/* A table of the tree, if that matters. */
 void report_queues_text(const struct gangs *gangs, struct buf *out);
 
 json_t *report_queue_json(const struct queue *queue);
