@@ -18,12 +18,17 @@ int64_t resources_get(struct resources resources, const char *name)
     return 0;
 }
 
+bool resource_is_bytes(const char *name)
+{
+    return text_equal(name, RESOURCE_MEMORY) || text_equal(name, RESOURCE_STORAGE) ||
+           text_starts_with(name, RESOURCE_HUGEPAGES_PREFIX);
+}
+
 void resource_format(struct buf *out, const char *name, int64_t amount)
 {
     if (resource_unit(name) == IN_MILLI)
         quantity_format_milli(out, amount);
-    else if (text_equal(name, RESOURCE_MEMORY) || text_equal(name, RESOURCE_STORAGE) ||
-             text_starts_with(name, RESOURCE_HUGEPAGES_PREFIX))
+    else if (resource_is_bytes(name))
         quantity_format_bytes(out, amount);
     else
         buf_printf(out, "%" PRId64, amount);

@@ -21,6 +21,7 @@ struct resources {
 };
 
 enum quantity_unit resource_unit(const char *name);
+bool resource_is_bytes(const char *name);
 int64_t resources_get(struct resources resources, const char *name); /* 0 when absent. */
 
 /* Appends an amount that is not negative as a manifest would spell it. */

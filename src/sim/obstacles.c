@@ -1,25 +1,78 @@
 #include "sim/obstacles.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/number.h"
 #include "sched/node_fit.h"
 #include "sched/place.h"
 
+/* What one card lacks for one container. */
+struct gap {
+    const struct card *card;
+    int64_t memory, percent;
+    double size; /* As a part of what is asked. */
+};
+
 struct near_miss {
     struct node *node;
     struct miss miss;
+    struct gap gap; /* Of the last card that it would need, if room on cards is what it lacks. */
 };
+
+static struct gap gap_of(const struct card_request *request, const struct node *node, size_t index)
+{
+    const struct card *card = &node->spec->cards[index];
+    struct share wanted = card_request_share(request, card);
+    struct share left = node_card_free(node, index);
+    wanted.cores = max64(wanted.cores, card->capacity.cores > 0); /* None left keeps out all. */
+    int64_t memory = max64(0, wanted.memory_mib - left.memory_mib);
+    int64_t cores = max64(0, wanted.cores - left.cores);
+    return (struct gap){card, memory, card_percent(card, cores),
+                        (double)memory / (double)max64(1, wanted.memory_mib) +
+                            (double)cores / (double)max64(1, wanted.cores)};
+}
+
+static int narrowest_first(const void *left, const void *right)
+{
+    const struct gap *a = left;
+    const struct gap *b = right;
+    if (a->size != b->size)
+        return a->size < b->size ? -1 : 1;
+    return compare64(a->card->index, b->card->index);
+}
+
+/* Among the cards that the pod would accept if they were empty and large enough. */
+static struct gap find_gap(const struct near_miss *near, const struct shape *shape)
+{
+    static const struct card_request anything = {.count = 1};
+    struct share nothing[NODE_CARDS_MAX] = {0};
+    struct node emptied = *near->node;
+    emptied.booked = emptied.held = nothing;
+    card_set accepted;
+    struct miss miss;
+    card_candidates(shape, &anything, &emptied, &accepted, &miss);
+
+    struct gap gaps[NODE_CARDS_MAX];
+    size_t count = 0;
+    for (; accepted; accepted &= accepted - 1)
+        gaps[count++] = gap_of(near->miss.request, near->node, set_first(accepted));
+    sort(gaps, count, sizeof *gaps, narrowest_first);
+    size_t needed = (size_t)near->miss.request->count;
+    return needed <= count && gaps[needed - 1].size > 0 ? gaps[needed - 1] : (struct gap){0};
+}
 
 /* How many of a trial's tests a node has passed, in the order in which they are made. */
 static int progress_of(const struct near_miss *near, const struct shape *shape)
 {
     enum cause cause = near->miss.cause;
+    bool follows_cards = cause >= CAUSE_RESOURCE && cause <= CAUSE_ATTACH_LIMIT;
     if (shape->family && !node_stock(near->node->spec, shape->family))
         return -1;
-    bool follows_cards = (cause >= CAUSE_RESOURCE && cause <= CAUSE_ATTACH_LIMIT);
     if (cause == CAUSE_TAINT)
         return CAUSE_NODE_AFFINITY + 1;
+    if (near->gap.card)
+        return CAUSE_CARD_CORES;
     return (int)cause + (follows_cards ? CAUSE_NONE : 0);
 }
 
@@ -27,15 +80,33 @@ static bool is_nearer(const struct near_miss *a, const struct near_miss *b,
                       const struct shape *shape)
 {
     int order = progress_of(a, shape) - progress_of(b, shape);
-    return order ? order > 0 : a->miss.nearest > b->miss.nearest;
+    if (order)
+        return order > 0;
+    return a->gap.card && b->gap.card ? a->gap.size < b->gap.size
+                                      : a->miss.nearest > b->miss.nearest;
+}
+
+static void describe_gap(const struct gap *gap, struct buf *out)
+{
+    buf_printf(out, "lacks ");
+    if (gap->memory)
+        buf_printf(out, "%" PRId64 " %s%s", gap->memory, gap->card->family->memory_unit,
+                   gap->percent ? " and " : "");
+    if (gap->percent)
+        buf_printf(out, "%" PRId64 "%% of cores", gap->percent);
+    buf_printf(out, " on card %" PRId64, gap->card->index);
 }
 
 static const char *describe(const struct near_miss *near, struct arena *arena)
 {
     struct buf phrase = {0};
     struct buf figures = {0};
-    miss_describe_one(&near->miss, &phrase);
-    miss_describe_nearest(&near->miss, near->node, &figures);
+    if (near->gap.card) {
+        describe_gap(&near->gap, &phrase);
+    } else {
+        miss_describe_one(&near->miss, &phrase);
+        miss_describe_nearest(&near->miss, near->node, &figures);
+    }
     if (figures.length)
         buf_printf(&phrase, " (%s)", figures.bytes);
     const char *words = arena_printf(arena, "%s %s", near->node->name, buf_text(&phrase));
@@ -50,7 +121,11 @@ static void judge_nodes(struct trial *trial, struct arena *arena, struct answer 
     struct near_miss best = {0};
     for (struct node **node = nodes_by_name(trial->attempt.ledger, arena); *node; node++) {
         struct near_miss near = {.node = *node};
-        if (!trial_fits(trial, *node, &near.miss) && (!best.node || is_nearer(&near, &best, shape)))
+        if (trial_fits(trial, *node, &near.miss))
+            continue;
+        if (near.miss.cause == CAUSE_CARD_MEMORY || near.miss.cause == CAUSE_CARD_CORES)
+            near.gap = find_gap(&near, shape);
+        if (!best.node || is_nearer(&near, &best, shape))
             best = near;
     }
     if (!best.node)
@@ -122,9 +197,8 @@ void obstacles_find_nearest(struct rehearsal *rehearsal, struct answer *answer)
                 ? arena_printf(rehearsal->arena, "%s has room for it", lead->node->name)
                 : arena_printf(rehearsal->arena, "the nodes have room for its %zu pods", seated);
     else if (seated && answer->miss)
-        answer->miss = arena_printf(rehearsal->arena, "once %zu of its pods %s room, for %s: %s",
-                                    seated, seated == 1 ? "has" : "have",
-                                    team.items[seated]->object.name, answer->miss);
+        answer->miss =
+            arena_printf(rehearsal->arena, "with %zu of its pods placed, %s", seated, answer->miss);
     while (seated)
         ledger_cancel(&sched->ledger, team.items[--seated]);
     VEC_FREE(&team);

@@ -81,10 +81,7 @@ static wide step_of(const char *resource)
 {
     if (text_equal(resource, RESOURCE_CPU))
         return CPU_STEP_MILLI;
-    bool is_bytes = text_equal(resource, RESOURCE_MEMORY) ||
-                    text_equal(resource, RESOURCE_STORAGE) ||
-                    text_starts_with(resource, RESOURCE_HUGEPAGES_PREFIX);
-    return is_bytes ? BYTES_STEP_MILLI : MILLI;
+    return resource_is_bytes(resource) ? BYTES_STEP_MILLI : MILLI;
 }
 
 /* It stops one step above nothing. */

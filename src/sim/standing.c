@@ -218,6 +218,7 @@ enum wait_reason standing_describe(struct rehearsal *rehearsal, struct answer *a
     const struct pod *pod = rehearsal_pod(rehearsal, rehearsal->lead);
     const struct waiter *waiter = map_get(&sched->backlog.waiters, pod->object.key);
     answer->is_judged = true;
+    answer->ns = pod->object.ns;
     answer->pod = pod->object.name;
     answer->outlook = pod->node ? OUTLOOK_FITS : OUTLOOK_WAITS;
     describe_facts(rehearsal, pod, answer);

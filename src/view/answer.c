@@ -137,7 +137,7 @@ static void put_remedy(const struct remedy *remedy, size_t number, struct screen
 
 static void put_remedies(const struct answer *answer, bool is_wide, struct screen *screen)
 {
-    put_heading(screen, "What would let it run");
+    put_heading(screen, "What would let it run, as tried in the scheduler's model");
     for (size_t i = 0; i < answer->remedy_count && (is_wide || i < REMEDIES_SHOWN_MAX); i++)
         put_remedy(&answer->remedies[i], i + 1, screen);
     if (!answer->remedy_count)

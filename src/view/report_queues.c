@@ -28,21 +28,36 @@ static int name_width(struct queue **queues)
     return (int)min64(width, NAME_WIDTH_MAX);
 }
 
+typedef void amount_speller(struct buf *out, const char *resource, wide milli);
+
+/* Shares are rarely round, and 2.3 is easier to read than 2300m. */
+static void spell_roughly(struct buf *out, const char *resource, wide milli)
+{
+    bool is_bytes = resource_is_bytes(resource);
+    double unit = is_bytes ? (double)(MILLI * MIB * GIB_IN_MIB) : MILLI;
+    buf_printf(out, "%.2f", (double)wide_max(0, milli) / unit);
+    while (text_ends_with(out->bytes, "0"))
+        buf_truncate(out, out->length - 1);
+    buf_truncate(out, out->length - text_ends_with(out->bytes, "."));
+    buf_append_text(out, is_bytes ? "Gi" : "");
+}
+
 /* As "nvidia.com/gpu 3 of 4 (at most 8)". */
-static void add_resource(const struct queue *queue, const char *resource, struct buf *list)
+static void add_resource(const struct queue *queue, const char *resource, amount_speller *spell,
+                         struct buf *list)
 {
     const struct amount *deserved = amounts_find(tally_amounts(&queue->deserved), resource);
     const struct amount *cap = amounts_find(queue->spec->capability, resource);
     buf_separate(list, ", ");
     buf_printf(list, "%s ", resource);
-    amount_format(list, resource, tally_get(&queue->books[BOOK_USED], resource));
+    spell(list, resource, tally_get(&queue->books[BOOK_USED], resource));
     if (deserved) {
         buf_append_text(list, " of ");
-        amount_format(list, resource, deserved->milli);
+        spell(list, resource, deserved->milli);
     }
     if (cap) {
         buf_append_text(list, " (at most ");
-        amount_format(list, resource, cap->milli);
+        spell(list, resource, cap->milli);
         buf_append_text(list, ")");
     }
 }
@@ -62,7 +77,7 @@ static int by_resource(const void *a, const void *b)
     return strcmp(((const struct amount *)a)->resource, ((const struct amount *)b)->resource);
 }
 
-void report_queue_use(const struct queue *queue, struct buf *list)
+static void list_resources(const struct queue *queue, amount_speller *spell, struct buf *list)
 {
     struct arena arena = {0};
     const struct tally *wanted = &queue->books[BOOK_WANTED];
@@ -70,9 +85,14 @@ void report_queue_use(const struct queue *queue, struct buf *list)
     VEC_SORT(&sorted, by_resource);
     for (size_t i = 0; i < sorted.count; i++) {
         if (sorted.items[i].milli && is_of_interest(queue, sorted.items[i].resource))
-            add_resource(queue, sorted.items[i].resource, list);
+            add_resource(queue, sorted.items[i].resource, spell, list);
     }
     arena_free(&arena);
+}
+
+void report_queue_use(const struct queue *queue, struct buf *list)
+{
+    list_resources(queue, spell_roughly, list);
 }
 
 static void write_branch(const struct queue *queue, int width, struct buf *out)
@@ -82,7 +102,7 @@ static void write_branch(const struct queue *queue, int width, struct buf *out)
     if (queue->fault && !queue->children.count && queue->parent)
         buf_printf(&list, "it %s", queue->fault);
     else
-        report_queue_use(queue, &list);
+        list_resources(queue, amount_format, &list);
     char *line = text_printf("  %*s%-*s  weight %-3" PRId64 " %4.0f%%  %s", indent, "",
                              (int)max64(0, width - indent), queue->name, queue->spec->weight,
                              queue_share(queue) * WHOLE_PERCENT, text_or(buf_text(&list), "idle"));

@@ -8,7 +8,7 @@
 /* False if all work is in a default queue that nobody has defined. `queues` ends with NULL. */
 bool report_queues_matter(struct queue **queues);
 
-/* Fills the empty `list`, as "cpu 2 of 4, nvidia.com/gpu 3 of 4 (at most 8)". */
+/* Fills the empty `list`, as "cpu 2 of 4, nvidia.com/gpu 3 of 4.5 (at most 8)". */
 void report_queue_use(const struct queue *queue, struct buf *list);
 
 /* A table of the tree, if that matters. */

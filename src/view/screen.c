@@ -10,7 +10,7 @@
 
 #define WIDTH_MIN 40
 #define WRAP_WIDTH_MAX 120 /* Longer lines of prose are hard to follow. */
-#define WRAP_ROOM_MIN 16
+#define WRAP_ROOM_MIN 12
 
 static const char *const tone_codes[] = {
     [TONE_FAINT] = "2",    [TONE_STRONG] = "1", [TONE_GOOD] = "32",
@@ -187,7 +187,10 @@ void screen_item(struct screen *screen, size_t indent, const char *separator, en
     else if (screen->column > indent)
         emit(screen, TONE_PLAIN, separator, strlen(separator));
     screen_move_to(screen, indent);
-    screen_put(screen, tone, "%s", text);
+    if (text_columns(text) > room_before(screen, screen->width) && strchr(text, ' '))
+        screen_wrap(screen, tone, "%s", text);
+    else
+        screen_put(screen, tone, "%s", text);
 }
 
 void screen_command(struct screen *screen, const char *command)

@@ -178,7 +178,8 @@ static void put_node(struct page *page, const struct node_survey *node, size_t n
                    in_units(page, totals->memory.stranded, GIB_IN_MIB));
     if (totals->compute.stranded)
         screen_item(screen, indent, ", ", TONE_WARNING,
-                    arena_printf(&page->arena, "%" PRId64 "%%", totals->compute.stranded));
+                    arena_printf(&page->arena, "%s compute",
+                                 in_units(page, totals->compute.stranded, WHOLE_PERCENT)));
     screen_end_line(screen);
     if (page->layout.is_wide) {
         put_types(page, node, name_width + GUTTER);
@@ -262,8 +263,8 @@ static bool put_queues(struct page *page)
     width = fit_names(page, width);
     begin_section(page);
     put_heading(page, width, "QUEUE");
-    put_heading(page, gauge_width(page), "SHARE USED");
-    screen_put(page->screen, TONE_FAINT, "USE, OF ITS SHARE");
+    put_heading(page, gauge_width(page), "SHARE");
+    screen_put(page->screen, TONE_FAINT, "USE OF SHARE");
     screen_end_line(page->screen);
     put_branches(page, tree->root, width);
     return true;
