@@ -142,6 +142,9 @@ static void describe_facts(struct rehearsal *rehearsal, const struct pod *pod,
     const struct queue *queue = queue_of(pod);
     shares_refresh(&ledger->gangs);
     answer->facts[TOPIC_REQUEST] = describe_request(pod->shape, arena);
+    if (rehearsal->parts.count > 1 && !rehearsal->lead_name)
+        answer->facts[TOPIC_REQUEST] =
+            arena_printf(arena, "%s, in pod %s", answer->facts[TOPIC_REQUEST], pod->object.name);
     if (answer->outlook != OUTLOOK_WAITS)
         return; /* The books now count it in, and would mislead. */
     answer->facts[TOPIC_QUOTA] = describe_quota(quota_books_of(&ledger->quotas, pod), arena);

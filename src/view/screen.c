@@ -157,6 +157,15 @@ static size_t line_of(const char *text, size_t columns)
     return length ? length : most;
 }
 
+/* Figures in brackets read best on one line. */
+static size_t before_bracket(const char *text, size_t length, size_t columns)
+{
+    const char *open = memrchr(text, '(', length);
+    const char *close = open ? strchr(open, ')') : NULL;
+    bool is_split = close && close >= text + length && open > text && open[-1] == ' ';
+    return is_split && (size_t)(close - open) < columns ? (size_t)(open - 1 - text) : length;
+}
+
 void screen_wrap(struct screen *screen, enum tone tone, const char *format, ...)
 {
     va_list arguments;
@@ -169,7 +178,7 @@ void screen_wrap(struct screen *screen, enum tone tone, const char *format, ...)
         break_line(screen, edge - WRAP_ROOM_MIN);
     size_t indent = screen->column;
     for (const char *rest = text; *rest;) {
-        size_t length = line_of(rest, edge - indent);
+        size_t length = before_bracket(rest, line_of(rest, edge - indent), edge - indent);
         emit(screen, tone, rest, length);
         rest += length + strspn(rest + length, " ");
         if (*rest)

@@ -178,8 +178,7 @@ static void put_node(struct page *page, const struct node_survey *node, size_t n
                    in_units(page, totals->memory.stranded, GIB_IN_MIB));
     if (totals->compute.stranded)
         screen_item(screen, indent, ", ", TONE_WARNING,
-                    arena_printf(&page->arena, "%s compute",
-                                 in_units(page, totals->compute.stranded, WHOLE_PERCENT)));
+                    arena_printf(&page->arena, "%" PRId64 "%% cores", totals->compute.stranded));
     screen_end_line(screen);
     if (page->layout.is_wide) {
         put_types(page, node, name_width + GUTTER);
