@@ -14,6 +14,7 @@ LAYERS = (
     "view",
     "kube",
     "net",
+    "operator",
     "control",
     "dialect",
     "sched",
@@ -23,7 +24,7 @@ LAYERS = (
 # A library of its own, which shares one header with one layer.
 LIMITER = "limiter"
 LIMITER_LAYOUT = ("node", "limiter/layout.h")
-PURE_LAYERS = ("control", "dialect", "sched", "model")
+PURE_LAYERS = ("operator", "control", "dialect", "sched", "model")
 IMPURE_HEADER = re.compile(
     r"base/(file|log|zone)\.h|time\.h|unistd\.h|fcntl\.h|(sys|curl|event2)/.*"
 )

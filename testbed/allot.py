@@ -15,6 +15,8 @@ from testbed.processes import Process, reserve_port
 SCHEDULER = "scheduler"
 CONTROLLER = "controller"
 AGENT = "agent"
+OPERATOR = "operator"
+DETECTOR = "detector"
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|runtime error:")
 
 

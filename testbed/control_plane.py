@@ -110,6 +110,8 @@ class ControlPlane:
             f"--controllers={','.join(controllers)}",
             f"--root-ca-file={self.authority.certificate}",
             "--pvclaimbinder-sync-period=1s",  # The binder retries a lost race only this often.
+            f"--kube-api-qps={UNLIMITED_QPS}",
+            f"--kube-api-burst={UNLIMITED_QPS}",
             "--leader-elect=false",
             "--secure-port=0",
         )

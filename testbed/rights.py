@@ -17,6 +17,7 @@ ROLE_FILES = {
     "scheduler": "rbac.yaml",
     "controller": "controller-rbac.yaml",
     "agent": "agent-rbac.yaml",
+    "operator": "operator-rbac.yaml",
 }
 TOKEN_SECONDS = 24 * 3600
 
@@ -45,6 +46,7 @@ def shipped_token(plane: ControlPlane, role: str) -> str:
     wait_until(lambda: is_allowed(plane, user, verb="list", resource="pods"), f"{name}'s role")
     if f"role.{RBAC}/{name}" in installed.split():
         rules = plane.api.get(f"/apis/{RBAC}/v1/namespaces/{OWN_NAMESPACE}/roles/{name}")["rules"]
+        rules = [rule for rule in rules if "leases" in rule["resources"]]
         account = {"name": name, "namespace": OWN_NAMESPACE}
         for manifest in cluster_role(f"{name}-anywhere", rules, [account]):
             plane.api.create(manifest)

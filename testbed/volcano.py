@@ -1,6 +1,7 @@
 """Volcano's gangs, queues, network domains and GPU nodes, and the definitions of their kinds."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -390,7 +391,7 @@ def _crd_name(collection: str) -> str:
 def _definition(collection: str) -> bytes:
     if collection == COSCHEDULING_GROUPS:
         return json.dumps(coscheduling_crd()).encode()
-    singular = collection.rpartition("/")[2].removesuffix("s")
+    singular = re.sub("ie$", "y", collection.rpartition("/")[2].removesuffix("s"))
     return (CRD_FOLDER / f"{singular}.yaml").read_bytes()
 
 

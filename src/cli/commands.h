@@ -15,6 +15,8 @@ enum exit_status doctor_command(struct strings arguments, struct arena *arena);
 enum exit_status gpushare_command(struct strings arguments, struct arena *arena);
 enum exit_status volcano_command(struct strings arguments, struct arena *arena);
 
+enum exit_status operator_command(struct strings arguments, struct arena *arena);
+enum exit_status detector_command(struct strings arguments, struct arena *arena);
 enum exit_status agent_command(struct strings arguments, struct arena *arena);
 enum exit_status controller_command(struct strings arguments, struct arena *arena);
 enum exit_status volcano_controller_command(struct strings arguments, struct arena *arena);

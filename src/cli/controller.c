@@ -44,7 +44,9 @@ static void set_defaults(struct controller_settings *settings)
         .role = {NAME, &settings->process, &settings->controller.leader_elect,
                  .lease = &settings->controller.lease},
         .process.certificate.configuration = OWN_NAME,
-        .controller = {{"allot", QUEUE_DEPTH_DEFAULT, zone_exists, zone_offset_ms},
+        .controller = {{"allot", QUEUE_DEPTH_DEFAULT, zone_exists,
+                        .zone_offset_ms = zone_offset_ms},
+                       .charter = &job_charter,
                        .lease.name = OWN_NAME},
     };
 }

@@ -21,6 +21,8 @@ static const struct {
 } commands[] = {
     {"scheduler", "Bind pods to nodes and cards on a cluster.", scheduler_command},
     {"controller", "Run Volcano's Jobs, and open and close its Queues.", controller_command},
+    {"operator", "Bring GPU nodes up, and keep their drivers current.", operator_command},
+    {"detector", "Label a node with its hardware, for the operator.", detector_command},
     {"agent", "Publish a node's cards, and hand them to containers.", agent_command},
     {"dashboard", "Serve a live web page of cards, queues and waiting pods.", dashboard_command},
     {"top", "Show a cluster's cards, their tenants, and its queues.", top_command},

@@ -113,13 +113,16 @@ struct flags role_basic_flags(struct role_settings *settings, struct arena *aren
         arena);
 }
 
+struct flags role_elected_flags(struct role_settings *settings, struct arena *arena)
+{
+    settings->lease->duration_ms = LEASE_DEFAULT_MS;
+    return flags_join(role_basic_flags(settings, arena), lease_flags(settings, arena), arena);
+}
+
 struct flags role_flags(struct role_settings *settings, struct arena *arena)
 {
     settings->process->certificate.lifetime_ms = CERTIFICATE_DEFAULT_MS;
-    settings->lease->duration_ms = LEASE_DEFAULT_MS;
-    struct flags flags =
-        flags_join(role_basic_flags(settings, arena), lease_flags(settings, arena), arena);
-    return flags_join(flags, listener_flags(settings, arena), arena);
+    return flags_join(role_elected_flags(settings, arena), listener_flags(settings, arena), arena);
 }
 
 bool role_parse(struct role_settings *settings, const struct command *command,

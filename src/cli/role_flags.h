@@ -27,6 +27,9 @@ struct flags role_flags(struct role_settings *settings, struct arena *arena);
 /* Only those of a role that has no Lease and no webhook. */
 struct flags role_basic_flags(struct role_settings *settings, struct arena *arena);
 
+/* Those of one that has a Lease, but no webhook. */
+struct flags role_elected_flags(struct role_settings *settings, struct arena *arena);
+
 /* Returns false if the program should exit with `*status`. */
 bool role_parse(struct role_settings *settings, const struct command *command,
                 struct strings arguments, struct arena *arena, enum exit_status *status);

@@ -1,12 +1,18 @@
 #include "control/api_kinds.h"
 
 #include "control/keys.h"
+#include "control/node_facts.h"
 #include "dialect/kinds.h"
 #include "model/queue.h"
 
 #define BATCH "batch.volcano.sh/v1alpha1"
 #define FLOW "flow.volcano.sh/v1alpha1"
 #define SCHEDULING "scheduling.volcano.sh/v1beta1"
+#define RBAC "rbac.authorization.k8s.io/v1"
+
+/* What tells whether an object is still as it was applied. */
+#define APPLIED                                                                                    \
+    "metadata.labels,metadata.annotations,metadata.ownerReferences,metadata.managedFields"
 
 static const char *by_template(const struct value *root, struct arena *arena)
 {
@@ -38,6 +44,25 @@ static const char *by_queue(const struct value *root, struct arena *arena)
     return text_or(value_get_text(value_get(root, "spec"), "queue"), DEFAULT_QUEUE);
 }
 
+static const char *as_a_whole(const struct value *root, struct arena *arena)
+{
+    (void)root;
+    (void)arena;
+    return INDEX_ALL;
+}
+
+static const char *by_node(const struct value *root, struct arena *arena)
+{
+    (void)arena;
+    return value_get_text(value_get(root, "spec"), "nodeName");
+}
+
+static const char *by_turn(const struct value *root, struct arena *arena)
+{
+    (void)arena;
+    return node_is_entering(value_get(root, "metadata")) ? NODES_ENTERING : NODES_OTHER;
+}
+
 const struct api_kind_info api_kinds[API_KIND_COUNT] = {
     [API_JOB] = {"Job", BATCH, "jobs", .kept = "metadata.labels,metadata.annotations,spec,status",
                  by_template},
@@ -56,10 +81,33 @@ const struct api_kind_info api_kinds[API_KIND_COUNT] = {
     [API_CLAIM] = {"PersistentVolumeClaim", "v1", .resource = "persistentvolumeclaims"},
     [API_PRIORITY_CLASS] = {"PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", true,
                             .kept = "value"},
-    [API_SERVICE] = {"Service", "v1", .resource = "services"},
-    [API_CONFIG_MAP] = {"ConfigMap", "v1", .resource = "configmaps"},
+    [API_SERVICE] = {"Service", "v1", "services", .kept = APPLIED ",spec"},
+    [API_CONFIG_MAP] = {"ConfigMap", "v1", "configmaps", .kept = APPLIED ",data,binaryData"},
     [API_SECRET] = {"Secret", "v1", .resource = "secrets"},
     [API_NETWORK_POLICY] = {"NetworkPolicy", "networking.k8s.io/v1", .resource = "networkpolicies"},
+    [API_CLUSTER_POLICY] = {"ClusterPolicy", "nvidia.com/v1", "clusterpolicies", true,
+                            .kept = "metadata.generation,spec,status", as_a_whole},
+    [API_NVIDIA_DRIVER] = {"NVIDIADriver", "nvidia.com/v1alpha1", "nvidiadrivers", true,
+                           .kept = "metadata.generation,spec,status", as_a_whole},
+    [API_NODE] = {"Node", "v1", "nodes", true, .index = by_turn},
+    [API_RESIDENT] = {"Pod", "v1", "pods", .index = by_node,
+                      "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"},
+    [API_NAMESPACE] = {"Namespace", "v1", "namespaces", true, .kept = "metadata.labels"},
+    [API_DAEMON_SET] = {"DaemonSet", "apps/v1", "daemonsets",
+                        .kept = APPLIED ",metadata.generation,spec,status"},
+    [API_REVISION] = {"ControllerRevision", "apps/v1", "controllerrevisions",
+                      .kept = "metadata.labels,revision"},
+    [API_SERVICE_ACCOUNT] = {"ServiceAccount", "v1", "serviceaccounts", .kept = APPLIED},
+    [API_ROLE] = {"Role", RBAC, "roles", .kept = APPLIED ",rules"},
+    [API_ROLE_BINDING] = {"RoleBinding", RBAC, "rolebindings", .kept = APPLIED ",roleRef,subjects"},
+    [API_CLUSTER_ROLE] = {"ClusterRole", RBAC, "clusterroles", true, OPERAND_KEY,
+                          .kept = APPLIED ",rules"},
+    [API_CLUSTER_ROLE_BINDING] = {"ClusterRoleBinding", RBAC, "clusterrolebindings", true,
+                                  OPERAND_KEY, .kept = APPLIED ",roleRef,subjects"},
+    [API_RUNTIME_CLASS] = {"RuntimeClass", "node.k8s.io/v1", "runtimeclasses", true,
+                           .kept = APPLIED ",handler"},
+    [API_SERVICE_MONITOR] = {"ServiceMonitor", "monitoring.coreos.com/v1", "servicemonitors",
+                             .kept = APPLIED ",spec"},
 };
 
 enum api_kind api_kind_named(const char *api_version, const char *name)

@@ -21,6 +21,20 @@ enum api_kind {
     API_CONFIG_MAP,
     API_SECRET,
     API_NETWORK_POLICY,
+    API_CLUSTER_POLICY,
+    API_NVIDIA_DRIVER,
+    API_NODE,
+    API_RESIDENT, /* A pod, seen as what runs on a node. */
+    API_NAMESPACE,
+    API_DAEMON_SET,
+    API_REVISION,
+    API_SERVICE_ACCOUNT,
+    API_ROLE,
+    API_ROLE_BINDING,
+    API_CLUSTER_ROLE,
+    API_CLUSTER_ROLE_BINDING,
+    API_RUNTIME_CLASS,
+    API_SERVICE_MONITOR,
     API_KIND_COUNT,
 };
 
@@ -34,7 +48,11 @@ struct api_kind_info {
     /* What else an object is found by, besides its name and its owner. It and its result may be
      * NULL. */
     const char *(*index)(const struct value *root, struct arena *arena);
+
+    const char *field_selector; /* Like the one of labels. */
 };
+
+#define INDEX_ALL "all" /* Of the kinds that are looked up as a whole. */
 
 extern const struct api_kind_info api_kinds[API_KIND_COUNT];
 

@@ -56,6 +56,10 @@ static void read_content(struct decoder *decoder, const struct value *root, stru
         kind->index ? arena_strdup(&decoder->arena, kind->index(root, &decoder->arena)) : NULL;
     if (cached->kind == API_POD)
         cached->pod = pod_facts_decode(decoder, root);
+    else if (cached->kind == API_NODE)
+        cached->node = node_facts_decode(decoder, root);
+    else if (cached->kind == API_RESIDENT)
+        cached->resident = resident_facts_decode(decoder, root);
 }
 
 struct cached *cached_decode(enum api_kind kind, const struct value *root)

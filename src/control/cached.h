@@ -3,7 +3,9 @@
 
 #include "base/list.h"
 #include "control/api_kinds.h"
+#include "control/node_facts.h"
 #include "control/pod_facts.h"
+#include "control/resident_facts.h"
 
 struct cached {
     struct arena arena; /* Owns the object itself and all that it points to. */
@@ -17,8 +19,10 @@ struct cached {
 
     const char *json;      /* The fields that its kind keeps. */
     const char *phase;     /* Its status's word for how it stands, or the empty text. */
-    struct pod_facts *pod; /* Only of a pod. */
-    uint64_t digest;       /* Equal digests mean no news. */
+    struct pod_facts *pod; /* This and the next two are each only of their kind. */
+    struct node_facts *node;
+    struct resident_facts *resident;
+    uint64_t digest; /* Equal digests mean no news. */
 
     /* The cache's. */
     uint64_t listing;

@@ -1,4 +1,4 @@
-/* Volcano's labels and annotations that more than one file here needs. */
+/* The labels and annotations that more than one file here needs. */
 #pragma once
 
 #define JOB_NAME_KEY "volcano.sh/job-name"
@@ -9,3 +9,5 @@
 #define PARTITION_KEY "volcano.sh/partition-id"
 #define FLOW_KEY "volcano.sh/createdByJobFlow"
 #define TEMPLATE_KEY "volcano.sh/createdByJobTemplate"
+
+#define OPERAND_KEY "allot.dev/operand" /* On all that the operator applies. */

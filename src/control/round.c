@@ -118,6 +118,11 @@ void round_ensure(struct round *round, enum api_kind kind, json_t *object, json_
     add(round, deed, object);
 }
 
+void round_apply(struct round *round, enum api_kind kind, json_t *object)
+{
+    add(round, deed_on(DEED_APPLY, kind, object, "FailedApply"), object);
+}
+
 void round_disown(struct round *round, enum api_kind kind, const char *name)
 {
     add(round,
@@ -154,6 +159,17 @@ void round_delete(struct round *round, const struct cached *target, enum precond
         options);
 }
 
+void round_evict(struct round *round, const struct cached *pod)
+{
+    json_t *eviction = json_pack("{s:s, s:s, s:{s:o}, s:{s:o}}", "apiVersion", "policy/v1", "kind",
+                                 "Eviction", "metadata", "name", json_printable(pod->name),
+                                 "deleteOptions", "preconditions", identity_of(pod, SAME_OBJECT));
+    add(round,
+        (struct deed){DEED_EVICT, pod->kind, pod->ns, pod->name, "eviction", .uid = pod->uid,
+                      .failure_reason = "FailedEvict"},
+        eviction);
+}
+
 bool round_set_status(struct round *round, const struct value *old_status, json_t *status)
 {
     json_t *old = old_status ? json_from_value(old_status) : json_object();
@@ -177,15 +193,19 @@ void round_notice(struct round *round, bool warning, const char *reason, const c
                                               keep(round, buf_take(&message))});
 }
 
+json_t *owner_references(const struct cached *owner)
+{
+    const struct api_kind_info *kind = &api_kinds[owner->kind];
+    return json_pack("[{s:s, s:s, s:o, s:o, s:b, s:b}]", "apiVersion", kind->api_version, "kind",
+                     kind->name, "name", json_printable(owner->name), "uid",
+                     json_printable(owner->uid), "controller", true, "blockOwnerDeletion", true);
+}
+
 json_t *owned_object(const struct cached *owner, enum api_kind kind, const char *name)
 {
-    const struct api_kind_info *owners = &api_kinds[owner->kind];
-    json_t *reference =
-        json_pack("{s:s, s:s, s:o, s:o, s:b, s:b}", "apiVersion", owners->api_version, "kind",
-                  owners->name, "name", json_printable(owner->name), "uid",
-                  json_printable(owner->uid), "controller", true, "blockOwnerDeletion", true);
-    json_t *metadata = json_pack("{s:o, s:o, s:[o]}", "name", json_printable(name), "namespace",
-                                 json_printable(owner->ns), "ownerReferences", reference);
+    json_t *metadata =
+        json_pack("{s:o, s:o, s:o}", "name", json_printable(name), "namespace",
+                  json_printable(owner->ns), "ownerReferences", owner_references(owner));
     return json_pack("{s:s, s:s, s:o}", "apiVersion", api_kinds[kind].api_version, "kind",
                      api_kinds[kind].name, "metadata", metadata);
 }

@@ -12,11 +12,15 @@
 #include "control/cache.h"
 #include "control/ssh_key.h"
 
+#define FIELD_MANAGER "allot-operator" /* Whose the applied fields are. */
+
 enum deed_kind {
     DEED_WITNESS, /* Fails unless the live object is the cached one, or both are absent. */
     DEED_CREATE,
     DEED_PATCH,
+    DEED_APPLY, /* Server-side, and by force. */
     DEED_DELETE,
+    DEED_EVICT,
     /* For kinds that are not cached. The live object is read to see whose it is. */
     DEED_ENSURE, /* Creates it, or applies `update` if it exists and is the subject's. */
     DEED_DISOWN, /* Deletes it if it is the subject's. */
@@ -44,6 +48,8 @@ struct control_settings {
     /* The machine's time zones; see base/zone.h. */
     bool (*zone_exists)(const char *name);
     int64_t (*zone_offset_ms)(const char *name, int64_t unix_ms);
+
+    const struct operand_settings *operands; /* Only the operator has them. */
 };
 
 /* Set the first group and zero the rest. */
@@ -89,6 +95,7 @@ void round_create(struct round *round, enum api_kind kind, json_t *object,
                   const char *failure_reason);
 void round_ensure(struct round *round, enum api_kind kind, json_t *object, json_t *update,
                   const char *failure_reason);
+void round_apply(struct round *round, enum api_kind kind, json_t *object);
 void round_disown(struct round *round, enum api_kind kind, const char *name);
 
 enum precondition {
@@ -100,12 +107,15 @@ void round_patch(struct round *round, const struct cached *target, const char *s
                  enum precondition precondition, json_t *patch);
 void round_delete(struct round *round, const struct cached *target, enum precondition precondition,
                   const char *propagation);
+void round_evict(struct round *round, const struct cached *pod);
 
 /* Patches the subject's status if it differs, and returns whether it does. */
 bool round_set_status(struct round *round, const struct value *old_status, json_t *status);
 
 void round_notice(struct round *round, bool warning, const char *reason, const char *format, ...)
     PRINTF_LIKE(4);
+
+json_t *owner_references(const struct cached *owner);
 
 /* An object of the kind with only its metadata, controlled by `owner`, and in its namespace. */
 json_t *owned_object(const struct cached *owner, enum api_kind kind, const char *name);

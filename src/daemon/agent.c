@@ -75,6 +75,7 @@ bool agent_init(struct agent *agent, struct loop *loop, struct platform *platfor
     writer_init(&agent->writer, platform);
     agent->writer.open_until_ms = NEVER;
     own_node_init(&agent->node, &agent->writer, site->sources.node_name, site->watch_timeout_s);
+    agent->node.time_label = FEATURES_TIME_LABEL;
     return site_init(&agent->site, loop, platform, site, err);
 }
 

@@ -2,41 +2,23 @@
 
 #include "base/log.h"
 #include "base/number.h"
-#include "control/command.h"
-#include "control/cron_job.h"
-#include "control/job.h"
-#include "control/job_flow.h"
-#include "control/queue.h"
 
 #define KEY_POLL_MS 10
 #define SETTLE_MS (3 * SECOND_MS)
 #define RELEASE_MS (3 * SECOND_MS)
 
-/* Without its pods, every Job would seem to have lost them. */
-static const struct mirrored_kind followed[] = {
-    {API_POD, false},           {API_JOB, true},          {API_CRON_JOB, true},
-    {API_JOB_FLOW, true},       {API_JOB_TEMPLATE, true}, {API_COMMAND, true},
-    {API_QUEUE, true},          {API_POD_GROUP, true},    {API_CLAIM, true},
-    {API_PRIORITY_CLASS, true},
-};
-
-static reconciler *const reconcilers[API_KIND_COUNT] = {
-    [API_JOB] = job_reconcile,           [API_CRON_JOB] = cron_job_reconcile,
-    [API_JOB_FLOW] = job_flow_reconcile, [API_JOB_TEMPLATE] = job_template_reconcile,
-    [API_COMMAND] = command_reconcile,   [API_QUEUE] = queue_reconcile,
-};
-
 void controller_init(struct controller *controller, struct platform *platform,
                      const struct controller_options *options)
 {
     *controller = (struct controller){platform, .options = *options};
-    mirror_init(&controller->mirror, platform, followed, COUNT_OF(followed),
-                options->watch_timeout_s);
+    const struct charter *charter = options->charter;
+    mirror_init(&controller->mirror, platform, charter->kinds, charter->kind_count,
+                options->local_ns, options->watch_timeout_s);
     writer_init(&controller->writer, platform);
     engine_init(&controller->engine,
                 &(struct engine_options){&controller->mirror, &controller->writer,
-                                         &controller->options.settings, reconcilers,
-                                         "allot-controller"});
+                                         &controller->options.settings, charter->offices,
+                                         charter->reporter});
     if (options->leader_elect)
         lease_init(&controller->lease, platform, &options->lease, options->watch_timeout_s);
     else
@@ -101,9 +83,7 @@ static int64_t work(struct controller *controller)
     if (!mirror_is_loaded(&controller->mirror))
         return NEVER;
     if (!controller->ready)
-        log_info("loaded %zu Jobs and %zu of their pods",
-                 controller->mirror.cache.objects[API_JOB].count,
-                 controller->mirror.cache.objects[API_POD].count);
+        controller->options.charter->log_loaded(&controller->mirror.cache);
     controller->ready = true;
     if (controller->options.leader_elect && !controller->term) {
         engine_stand_by(&controller->engine);

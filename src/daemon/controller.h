@@ -1,10 +1,10 @@
 /*
- * The controller role: runs the reconcilers of Volcano's Jobs, flows and queues while it leads. It
+ * Runs the reconcilers of a charter while it leads: the controller role, and the operator. It
  * touches the world only through a platform, and the maker of keys.
  */
 #pragma once
 
-#include "daemon/engine.h"
+#include "daemon/charters.h"
 #include "kube/lease.h"
 #include "net/key_maker.h"
 
@@ -14,6 +14,8 @@ struct controller_options {
     int64_t watch_timeout_s;
     bool leader_elect;
     struct lease_options lease;
+    const struct charter *charter;
+    const char *local_ns; /* For the charter's local kinds. */
 };
 
 /* Must not move once it is initialised. */

@@ -17,9 +17,9 @@ struct interest {
 
 struct duty {
     struct engine *engine;
-    char *topic; /* Its object's own. */
-    enum api_kind kind;
-    char *key;
+    char *name;
+    const struct office *office;
+    char *key; /* Of its object. */
     struct interest *interests;
     size_t interest_count;
 
@@ -71,23 +71,26 @@ static void sleep_for(struct duty *duty, int64_t delay_ms)
     heap_put(&duty->engine->sleeping, &duty->sleeping);
 }
 
-static struct duty *open_duty(struct engine *engine, const char *topic, const struct cached *object)
+static struct duty *open_duty(struct engine *engine, const struct office *office, const char *key)
 {
-    struct duty *duty = map_get(&engine->duties, topic);
+    char *name = text_printf("%td %s", office - engine->options.offices, key);
+    struct duty *duty = map_get(&engine->duties, name);
     if (!duty) {
         duty = mem_alloc(1, sizeof *duty);
-        *duty =
-            (struct duty){engine, mem_strdup(topic), object->kind, .key = mem_strdup(object->key)};
-        map_put(&engine->duties, duty->topic, duty);
+        *duty = (struct duty){engine, mem_strdup(name), office, .key = mem_strdup(key)};
+        map_put(&engine->duties, duty->name, duty);
     }
+    free(name);
     return duty;
 }
 
 static void on_news(void *context, const char *topic, const struct cached *named)
 {
     struct engine *engine = context;
-    if (named && engine->options.reconcilers[named->kind])
-        wake(open_duty(engine, topic, named));
+    for (const struct office *office = engine->options.offices; named && office->run; office++) {
+        if (office->kind == named->kind)
+            wake(open_duty(engine, office, named->key));
+    }
     LIST_FOR_EACH (link, groups_get(&engine->interests, topic))
         wake(CONTAINER_OF(link, struct interest, by_topic)->duty);
 }
@@ -127,20 +130,20 @@ static void destroy(struct duty *duty)
     drop_errand(duty);
     heap_remove(&duty->engine->sleeping, &duty->sleeping);
     free(duty->failure);
-    free(duty->topic);
+    free(duty->name);
     free(duty->key);
     free(duty);
 }
 
 static const struct cached *subject_of(const struct duty *duty)
 {
-    return cache_get(&duty->engine->options.mirror->cache, duty->kind, duty->key);
+    return cache_get(&duty->engine->options.mirror->cache, duty->office->kind, duty->key);
 }
 
 static void publish(struct duty *duty, const struct notice *notice)
 {
     const struct cached *subject = subject_of(duty);
-    const struct api_kind_info *kind = &api_kinds[duty->kind];
+    const struct api_kind_info *kind = &api_kinds[duty->office->kind];
     log_write(notice->warning ? LEVEL_WARN : LEVEL_INFO, "%s %s: %s", kind->name, duty->key,
               notice->message);
     if (!subject)
@@ -194,6 +197,16 @@ static void note_refusal(struct duty *duty, const struct notice *refusal)
     mem_replace(&duty->failure, refusal->message);
 }
 
+/* A time that the round asked for still holds, as it may be that of giving up. */
+static int64_t retry_delay_ms(struct duty *duty)
+{
+    struct rng *rng = &duty->engine->options.writer->platform->rng;
+    int64_t most_ms = doubling_delay(RETRY_FIRST_MS, RETRY_MOST_MS, duty->failures);
+    int64_t wake_unix_ms = duty->errand->round.wake_unix_ms;
+    int64_t asked_ms = wake_unix_ms ? wake_unix_ms - unix_ms_of(duty->engine) : NEVER;
+    return min64(rng_between(rng, most_ms / 2, most_ms), max64(asked_ms, RETRY_FIRST_MS));
+}
+
 /* News that came meanwhile may be the errand's own doing, so after a failure only later news
  * counts. */
 static void on_errand_end(void *context)
@@ -209,13 +222,10 @@ static void on_errand_end(void *context)
     if (result == ERRAND_REFUSED)
         note_refusal(duty, &duty->errand->refusal);
     bool is_first_stale = result == ERRAND_STALE && !duty->failures;
-    drop_errand(duty);
     duty->failures += duty->failures < INT32_MAX;
-    int64_t delay_ms = doubling_delay(RETRY_FIRST_MS, RETRY_MOST_MS, duty->failures);
-    sleep_for(duty, is_first_stale && duty->has_news
-                        ? 0
-                        : rng_between(&duty->engine->options.writer->platform->rng, delay_ms / 2,
-                                      delay_ms));
+    int64_t delay_ms = retry_delay_ms(duty);
+    drop_errand(duty);
+    sleep_for(duty, is_first_stale && duty->has_news ? 0 : delay_ms);
 }
 
 static struct errand *make_errand(struct duty *duty, const struct cached *subject)
@@ -242,7 +252,7 @@ static void run_round(struct duty *duty, const struct cached *subject)
     duty->errand = make_errand(duty, subject);
     struct round *round = &duty->errand->round;
     engine->rounds++;
-    engine->options.reconcilers[duty->kind](round);
+    duty->office->run(round);
     engine->key_is_spent |= round->wants_key && round->spare_key;
     set_interests(duty, round->topics.items, round->topics.count);
     for (size_t i = 0; i < round->forgotten.count; i++)
@@ -268,7 +278,7 @@ void engine_stand_by(struct engine *engine)
         if (subject_of(duty))
             list_append(&engine->deferred, &duty->state);
         else
-            destroy(map_remove(&engine->duties, duty->topic));
+            destroy(map_remove(&engine->duties, duty->name));
     }
 }
 
@@ -289,7 +299,7 @@ int64_t engine_tick(struct engine *engine)
         if (subject)
             run_round(duty, subject);
         else
-            destroy(map_remove(&engine->duties, duty->topic));
+            destroy(map_remove(&engine->duties, duty->name));
     }
     return first_sleeper(engine) ? first_sleeper(engine)->wake_ms : NEVER;
 }

@@ -7,19 +7,25 @@
 #include "base/heap.h"
 #include "daemon/errand.h"
 
+/* A reconciler, and the kind of object that it looks after. A kind may have several. */
+struct office {
+    enum api_kind kind;
+    reconciler *run;
+};
+
 /* Its pointers must outlive the engine. */
 struct engine_options {
     struct mirror *mirror;
     struct writer *writer;
     const struct control_settings *settings;
-    reconciler *const *reconcilers; /* By kind; NULL for one that is only read. */
-    const char *reporter;           /* Of Events. */
+    const struct office *offices; /* Followed by one with no reconciler. */
+    const char *reporter;         /* Of Events. */
 };
 
 /* Must not move once it is initialised. */
 struct engine {
     struct engine_options options;
-    struct map duties;       /* One for each object that has a reconciler. */
+    struct map duties;       /* One for each office of each object. */
     struct groups interests; /* By topic. */
     struct list ready, busy;
     struct list deferred; /* Until it leads. */

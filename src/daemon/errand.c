@@ -11,7 +11,20 @@ enum step {
     STEP_READ,
     STEP_CREATE,
     STEP_PATCH,
+    STEP_APPLY,
     STEP_DELETE,
+    STEP_EVICT,
+};
+
+static const struct {
+    const char *verb, *method, *content_type, *query;
+} steps[] = {
+    [STEP_READ] = {"read", "GET", NULL, ""},
+    [STEP_CREATE] = {"create", "POST", CONTENT_JSON, ""},
+    [STEP_PATCH] = {"update", "PATCH", CONTENT_MERGE_PATCH, ""},
+    [STEP_APPLY] = {"apply", "PATCH", CONTENT_APPLY, "?force=true&fieldManager=" FIELD_MANAGER},
+    [STEP_DELETE] = {"delete", "DELETE", CONTENT_JSON, ""},
+    [STEP_EVICT] = {"evict", "POST", CONTENT_JSON, ""},
 };
 
 struct deed_in_hand {
@@ -25,22 +38,20 @@ static bool on_answer(void *context, const struct write *write,
 
 static void send_step(struct deed_in_hand *hand, enum step step, const char *body)
 {
-    static const char *const methods[] = {[STEP_READ] = "GET",
-                                          [STEP_CREATE] = "POST",
-                                          [STEP_PATCH] = "PATCH",
-                                          [STEP_DELETE] = "DELETE"};
     const struct deed *deed = hand->deed;
     const struct api_kind_info *kind = &api_kinds[deed->api_kind];
     const struct api_target target = {kind->api_version, kind->resource,
                                       kind->is_global ? NULL : deed->ns,
                                       step == STEP_CREATE ? NULL : deed->name, deed->subresource};
-    const char *content_type = step == STEP_PATCH ? CONTENT_MERGE_PATCH : CONTENT_JSON;
+    char *path = api_path(target);
     hand->step = step;
     hand->errand->unanswered++;
     writer_add(hand->errand->writer,
-               (struct write){URGENCY_PLACEMENT, methods[step], body ? content_type : NULL,
-                              api_path(target), mem_strdup(body), .on_done = on_answer,
-                              .context = hand});
+               (struct write){URGENCY_PLACEMENT, steps[step].method, steps[step].content_type,
+                              text_printf("%s%s", path, steps[step].query), mem_strdup(body),
+                              .on_done = on_answer, .context = hand,
+                              .is_eviction = step == STEP_EVICT});
+    free(path);
 }
 
 static void start_deed(struct errand *errand, const struct deed *deed)
@@ -48,6 +59,7 @@ static void start_deed(struct errand *errand, const struct deed *deed)
     static const enum step first_steps[] = {
         [DEED_WITNESS] = STEP_READ,  [DEED_CREATE] = STEP_CREATE, [DEED_PATCH] = STEP_PATCH,
         [DEED_DELETE] = STEP_DELETE, [DEED_ENSURE] = STEP_CREATE, [DEED_DISOWN] = STEP_READ,
+        [DEED_APPLY] = STEP_APPLY,   [DEED_EVICT] = STEP_EVICT,
     };
     struct deed_in_hand *hand = arena_alloc(&errand->round.arena, 1, sizeof *hand);
     *hand = (struct deed_in_hand){errand, .deed = deed};
@@ -86,20 +98,16 @@ static void note_stale(struct errand *errand)
 
 static void note_refusal(const struct deed_in_hand *hand, const char *why)
 {
-    static const char *const verbs[] = {[STEP_READ] = "read",
-                                        [STEP_CREATE] = "create",
-                                        [STEP_PATCH] = "update",
-                                        [STEP_DELETE] = "delete"};
     struct errand *errand = hand->errand;
     const struct deed *deed = hand->deed;
     if (errand->refused && errand->refused < deed)
         return;
     errand->result = ERRAND_REFUSED;
     errand->refused = deed;
-    errand->refusal =
-        (struct notice){true, deed->failure_reason,
-                        arena_printf(&errand->round.arena, "cannot %s %s %s: %s", verbs[hand->step],
-                                     api_kinds[deed->api_kind].name, deed->name, why)};
+    errand->refusal = (struct notice){
+        true, deed->failure_reason,
+        arena_printf(&errand->round.arena, "cannot %s %s %s: %s", steps[hand->step].verb,
+                     api_kinds[deed->api_kind].name, deed->name, why)};
 }
 
 static const char *owner_of(const struct value *object)
@@ -150,6 +158,11 @@ static void hear_reading(struct deed_in_hand *hand, const struct value *object)
         note_stale(hand->errand);
 }
 
+static bool removes(enum step step)
+{
+    return step == STEP_DELETE || step == STEP_EVICT;
+}
+
 static void hear_deletion(const struct deed_in_hand *hand)
 {
     const struct deed *deed = hand->deed;
@@ -167,7 +180,7 @@ static void hear_success(struct deed_in_hand *hand, const struct http_response *
     struct err err;
     const struct value *object =
         document_parse(&document, response->body, strlen(response->body), &err);
-    if (hand->step == STEP_DELETE)
+    if (removes(hand->step))
         hear_deletion(hand);
     else if (!object)
         note_stale(hand->errand);
@@ -182,7 +195,9 @@ static void hear_success(struct deed_in_hand *hand, const struct http_response *
  * what, and a server's error only if it lasts, as it does while an admission webhook is down. */
 static bool is_refusal(const struct deed_in_hand *hand, const struct http_response *response)
 {
-    if (hand->step != STEP_CREATE)
+    if (hand->step == STEP_EVICT && api_failure_is_budget(response))
+        return true;
+    if (hand->step != STEP_CREATE && hand->step != STEP_APPLY)
         return !api_failure_is_passing(response) && !api_object_moved_on(response);
     if (response->status == STATUS_CONFLICT || response->status == STATUS_SERVER_ERROR)
         return hand->errand->is_retry;
@@ -195,7 +210,7 @@ static void hear_failure(struct deed_in_hand *hand, const struct http_response *
     bool is_taken = response->status == STATUS_CONFLICT && hand->step == STEP_CREATE;
     if (is_absent && hand->step == STEP_READ) {
         hear_reading(hand, NULL);
-    } else if (is_absent && hand->step == STEP_DELETE) {
+    } else if (is_absent && removes(hand->step)) {
         hear_deletion(hand);
     } else if (is_taken && hand->deed->kind == DEED_ENSURE) {
         send_step(hand, STEP_READ, NULL);

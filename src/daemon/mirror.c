@@ -38,14 +38,16 @@ static void on_remove(void *context, const struct value *object)
 }
 
 void mirror_init(struct mirror *mirror, struct platform *platform,
-                 const struct mirrored_kind *kinds, size_t count, int64_t watch_timeout_s)
+                 const struct mirrored_kind *kinds, size_t count, const char *local_ns,
+                 int64_t watch_timeout_s)
 {
     *mirror = (struct mirror){0};
     for (const struct mirrored_kind *each = kinds; each < kinds + count; each++) {
         const struct api_kind_info *info = &api_kinds[each->kind];
         struct mirror_feed *feed = &mirror->feeds[each->kind];
         const struct watch_options options = {
-            .target = {info->api_version, .resource = info->resource},
+            .target = {info->api_version, info->resource, .ns = each->is_local ? local_ns : NULL},
+            .field_selector = info->field_selector,
             .label_selector = info->label_selector,
             .lane = LANE_WATCH,
             .timeout_s = watch_timeout_s,

@@ -7,6 +7,7 @@
 struct mirrored_kind {
     enum api_kind kind;
     bool optional; /* Its absence is no reason to wait. */
+    bool is_local; /* It is followed in one namespace only. */
 };
 
 struct mirror_feed {
@@ -21,8 +22,10 @@ struct mirror {
     struct mirror_feed feeds[API_KIND_COUNT];
 };
 
+/* `local_ns` must outlive the mirror. */
 void mirror_init(struct mirror *mirror, struct platform *platform,
-                 const struct mirrored_kind *kinds, size_t count, int64_t watch_timeout_s);
+                 const struct mirrored_kind *kinds, size_t count, const char *local_ns,
+                 int64_t watch_timeout_s);
 void mirror_free(struct mirror *mirror);
 int64_t mirror_tick(struct mirror *mirror);
 

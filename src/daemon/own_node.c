@@ -3,7 +3,6 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/number.h"
-#include "node/features.h"
 
 #define REPEAT_FIRST_MS 250
 #define REPEAT_MOST_MS MINUTE_MS
@@ -130,7 +129,7 @@ static bool on_done(void *context, const struct write *write, const struct http_
     (void)write;
     struct own_node *node = context;
     if (!status_is_success(response->status))
-        log_warn("cannot publish the cards on node %s: %s", node->name, api_failure(response).text);
+        log_warn("cannot update node %s: %s", node->name, api_failure(response).text);
     else if (node->repeats == REPEATS_BEFORE_WARNING)
         log_warn("something undoes what the agent publishes; is another device plugin running?");
     node->is_writing = false;
@@ -158,9 +157,8 @@ static void send_patch(struct own_node *node, const char *subresource, json_t *p
     struct platform *platform = node->writer->platform;
     char *text = json_to_text_new(json_incref(patch));
     json_t *labels = json_object_get(json_object_get(patch, "metadata"), "labels");
-    if (labels)
-        json_with(labels, FEATURES_TIME_LABEL,
-                  json_decimal(platform->unix_ms(platform) / SECOND_MS));
+    if (labels && node->time_label)
+        json_with(labels, node->time_label, json_decimal(platform->unix_ms(platform) / SECOND_MS));
     if (is_due(node, text)) {
         const struct api_target target = {"v1", "nodes", NULL, node->name, subresource};
         node->is_writing = true;

@@ -1,4 +1,5 @@
-/* Follows the agent's Node, and keeps what the agent publishes on it. It writes only on change. */
+/* Follows the Node that a role runs on, and keeps what it publishes there. It writes only on
+ * change. */
 #pragma once
 
 #include "base/json.h"
@@ -14,6 +15,8 @@ struct own_node {
     struct watch watch;
     json_t *shown; /* Its metadata and capacity; NULL while there is no such node. */
     bool is_listed, has_news;
+
+    const char *time_label; /* The owner's to set: gets the time when any label changes; or NULL. */
 
     uint64_t last_patch; /* A hash. */
     bool is_writing;

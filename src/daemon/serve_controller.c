@@ -1,7 +1,6 @@
 #include "daemon/serve_controller.h"
 
 #include "daemon/admissions.h"
-#include "view/job_metrics.h"
 
 struct service {
     struct controller controller;
@@ -33,7 +32,7 @@ static void write_metrics(void *context, struct buf *out)
     metrics_counter(&metrics, "allot_reconcile_refusals_total",
                     "Those in which the API server refused a write.");
     metrics_sample(&metrics, NO_LABELS, (int64_t)controller->engine.refusals);
-    job_metrics(&controller->mirror.cache, &metrics);
+    controller->options.charter->write_metrics(&controller->engine, &metrics);
 }
 
 static bool take(void *context, const struct door_options *door, struct http_exchange *exchange)
@@ -74,7 +73,7 @@ static bool serve(struct process *process, struct controller_options options, st
     options.lease.identity = process->identity;
     options.lease.ns = text_or(options.lease.ns, process->config.ns);
     controller_init(&service.controller, &process->connection.platform, &options);
-    bool ok = process_run(process, &role, "running Jobs", err);
+    bool ok = process_run(process, &role, options.charter->activity, err);
     admissions_dismiss(&service.admissions);
     controller_free(&service.controller);
     return ok;

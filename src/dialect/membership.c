@@ -59,6 +59,18 @@ struct membership read_gang_wishes(struct decoder *decoder, const struct value *
     return wishes;
 }
 
+const char *read_gang_name(struct decoder *decoder, const struct value *metadata)
+{
+    const struct value *annotations = value_get(metadata, "annotations");
+    const struct value *labels = value_get(metadata, "labels");
+    bool starts_together = read_gang_wishes(decoder, annotations).least > 1;
+    const char *name =
+        starts_together ? read_text(decoder, controller_reference(metadata), "uid", NULL) : NULL;
+    name = read_text(decoder, labels, OLD_COSCHEDULING_LABEL, name);
+    name = read_text(decoder, labels, COSCHEDULING_LABEL, name);
+    return text_or(read_text(decoder, annotations, GROUP_ANNOTATION, name), NULL);
+}
+
 static const char *annotation_or_label(struct decoder *decoder, const struct value *metadata,
                                        const char *key)
 {

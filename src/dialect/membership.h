@@ -25,6 +25,10 @@ struct membership read_membership(struct decoder *decoder, const struct value *m
 /* What annotations say of a workload's gang, be they its own or its pods'. */
 struct membership read_gang_wishes(struct decoder *decoder, const struct value *annotations);
 
+/* What the pods of one gang have in common within their namespace; NULL for a pod of none. A
+ * workload counts only if its pods say that they must start together. */
+const char *read_gang_name(struct decoder *decoder, const struct value *metadata);
+
 /* Whether its owner has marked the pod or group as not preemptable. */
 bool read_shielded(struct decoder *decoder, const struct value *metadata);
 

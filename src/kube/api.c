@@ -56,6 +56,13 @@ bool api_failure_is_passing(const struct http_response *response)
            status == STATUS_TOO_MANY || status >= STATUS_SERVER_ERROR;
 }
 
+bool api_failure_is_budget(const struct http_response *response)
+{
+    return (response->status == STATUS_TOO_MANY || response->status == STATUS_SERVER_ERROR) &&
+           (strstr(response->body, "DisruptionBudget") ||
+            strstr(response->body, "disruption budget"));
+}
+
 bool api_object_moved_on(const struct http_response *response)
 {
     return response->status == STATUS_CONFLICT || response->status == STATUS_NOT_FOUND;

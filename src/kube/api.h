@@ -8,6 +8,7 @@
 
 #define CONTENT_JSON "application/json"
 #define CONTENT_MERGE_PATCH "application/merge-patch+json"
+#define CONTENT_APPLY "application/apply-patch+yaml"
 #define CONTENT_STRATEGIC_PATCH "application/strategic-merge-patch+json"
 
 /* The API server gives up on any request after a minute. */
@@ -25,6 +26,10 @@ struct err api_failure(const struct http_response *response);
 
 /* Whether the same request might well succeed later. */
 bool api_failure_is_passing(const struct http_response *response);
+
+/* Whether the answer to an eviction says that a PodDisruptionBudget forbids it for now. Its status
+ * is 429, though the server is not asking for a slower pace, or 500 if several budgets apply. */
+bool api_failure_is_budget(const struct http_response *response);
 
 /* Whether the object has changed or gone since the version that a write named. */
 bool api_object_moved_on(const struct http_response *response);

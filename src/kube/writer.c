@@ -150,9 +150,12 @@ static void on_done(void *context, const struct http_response *response)
     write->call = NULL;
     list_remove(&write->link);
     unfile(&writer->flying_by_key, write);
-    keep_pace(writer->platform, &writer->paces[write->urgency], response);
+    bool tells_of_load = !(write->is_eviction && api_failure_is_budget(response));
+    if (tells_of_load)
+        keep_pace(writer->platform, &writer->paces[write->urgency], response);
 
-    bool again = (response->status == STATUS_TOO_MANY && write->urgency != URGENCY_EVENT) ||
+    bool is_throttled = tells_of_load && response->status == STATUS_TOO_MANY;
+    bool again = (is_throttled && write->urgency != URGENCY_EVENT) ||
                  write->on_done(write->context, write, response);
     struct write *newer = find(&writer->unsent_by_key, write->key);
     if (again && !newer)

@@ -39,6 +39,8 @@ struct write {
     char *(*make_body)(const void *notes);
     void *notes;
 
+    bool is_eviction; /* So that a budget's refusal is an answer like any other. */
+
     /* The writer's. */
     struct writer *writer;
     int failures;

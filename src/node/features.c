@@ -72,7 +72,7 @@ bool features_include(const char *key)
 }
 
 /* Spaces become dashes, and what else a label cannot hold is left out. */
-static json_t *label_value(const char *text)
+json_t *label_value(const char *text)
 {
     char value[LABEL_BYTES_MAX];
     size_t length = 0;

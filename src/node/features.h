@@ -9,5 +9,8 @@
 /* All but that one. The catalog must have a machine. */
 json_t *features_of(const struct catalog *catalog);
 
+/* A new string, cut down to what the value of a label may be. */
+json_t *label_value(const char *text);
+
 /* Whether some other set of cards could give this label, so that it goes when they do. */
 bool features_include(const char *key);

@@ -44,6 +44,7 @@ static void init_controller(struct replica *replica)
         .watch_timeout_s = WATCH_TIMEOUT_S,
         .leader_elect = replica->rival != NULL,
         .lease = lease_of(replica, "controller"),
+        .charter = &job_charter,
     };
     controller_init(&replica->controller, &replica->host.platform, &options);
 }

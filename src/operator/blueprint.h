@@ -1,0 +1,8 @@
+/* The files of operands/, which are built in. */
+#pragma once
+
+#include <jansson.h>
+
+/* A new mapping of `defaults`, `imageVariables`, `parts` and `operands`, each from all the files.
+ */
+json_t *blueprint_load(void);
