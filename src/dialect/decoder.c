@@ -32,7 +32,7 @@ const char *decoder_complaint(struct decoder *decoder, const struct value *value
     struct buf text = {0};
     value_path(decoder->root, value, &text);
     buf_separate(&text, ": ");
-    if (value->text)
+    if (value->text && !decoder->holds_secrets)
         buf_printf(&text, "%s ", text_excerpt(value->text).text);
     va_list arguments;
     va_start(arguments, format);

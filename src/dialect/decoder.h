@@ -22,7 +22,8 @@ struct decoder {
     const struct dialect *dialect; /* Needed by all that has to do with cards. */
     struct arena arena;
     struct buf fingerprint;
-    const char *fault; /* In the arena. */
+    const char *fault;  /* In the arena. */
+    bool holds_secrets; /* So complaints name no value. */
 };
 
 /* Each of these takes NULL for `parent`, and an absent field gives NULL or the fallback. */

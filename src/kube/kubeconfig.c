@@ -14,6 +14,9 @@
 #include "dialect/decoder.h"
 
 #define EXEC_EXTENSION "client.authentication.k8s.io/exec"
+#define PEM_START "-----BEGIN"
+#define ENCODED_PEM_START "LS0tLS1CRUdJ"
+#define JWT_START "eyJ"
 
 struct reading {
     struct kube_config *config;
@@ -31,12 +34,7 @@ struct reading {
 
 static void complain(struct reading *reading, const struct value *value, const char *problem)
 {
-    /* The value is left out, as it may be a key or a token. */
-    struct buf path = {0};
-    value_path(reading->decoder.root, value, &path);
-    decoder_fault(&reading->decoder,
-                  arena_printf(&reading->decoder.arena, "%s: %s", buf_text(&path), problem));
-    buf_free(&path);
+    decoder_fault(&reading->decoder, decoder_complaint(&reading->decoder, value, "%s", problem));
 }
 
 /* A relative path starts from the folder of the file that gives it. */
@@ -49,16 +47,21 @@ static const char *resolve(struct reading *reading, const char *path)
                         reading->path, path);
 }
 
+/* Messages name a file that is missing, so its content must not pass for its name. */
 static const char *read_path(struct reading *reading, const struct value *body, const char *key)
 {
-    return resolve(reading, read_text(&reading->decoder, body, key, NULL));
+    const char *path = read_text(&reading->decoder, body, key, NULL);
+    if (path && (text_starts_with(path, PEM_START) || text_starts_with(path, ENCODED_PEM_START) ||
+                 text_starts_with(path, JWT_START)))
+        complain(reading, value_get(body, key), "holds a file's content, not its name");
+    return resolve(reading, path);
 }
 
 static const char *read_pem_data(struct reading *reading, const struct value *body, const char *key)
 {
     const char *encoded = read_text(&reading->decoder, body, key, NULL);
     const char *pem = encoded ? base64_decode(encoded, &reading->decoder.arena) : NULL;
-    if (encoded && (!pem || !strstr(pem, "-----BEGIN")))
+    if (encoded && (!pem || !strstr(pem, PEM_START)))
         complain(reading, value_get(body, key), "is not PEM in base64");
     return pem;
 }
@@ -264,8 +267,8 @@ static bool load(struct reading *reading, struct err *err)
 bool kubeconfig_load(struct kube_config *config, struct strings paths, const char *context,
                      struct err *err)
 {
-    struct reading reading = {config, .decoder.arena = config->arena, .paths = paths,
-                              .context = context};
+    struct reading reading = {config, .decoder = {.arena = config->arena, .holds_secrets = true},
+                              .paths = paths, .context = context};
     bool ok = load(&reading, err);
     config->arena = reading.decoder.arena;
     buf_free(&reading.decoder.fingerprint);

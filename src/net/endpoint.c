@@ -46,6 +46,12 @@ static void take_url(struct endpoint *endpoint, CURLU *url, struct arena *arena)
     endpoint->base_url = text_printf("%s://%s:%s%.*s", scheme, host, port, path_length, path);
 }
 
+static const char *without_password(const char *url)
+{
+    const char *end_of_user = strrchr(url, '@');
+    return end_of_user ? end_of_user + 1 : url;
+}
+
 bool endpoint_init(struct endpoint *endpoint, const struct endpoint_settings *settings,
                    struct err *err)
 {
@@ -57,7 +63,8 @@ bool endpoint_init(struct endpoint *endpoint, const struct endpoint_settings *se
     if (ok)
         take_url(endpoint, url, &arena);
     else
-        err_set(err, "server: %s is not an https URL", text_excerpt(settings->url).text);
+        err_set(err, "server: %s is not an https URL",
+                text_excerpt(without_password(settings->url)).text);
     curl_url_cleanup(url);
     arena_free(&arena);
     return ok;
