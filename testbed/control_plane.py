@@ -1,5 +1,6 @@
 """A real etcd and kube-apiserver on loopback, and the other Kubernetes programs on request."""
 
+import base64
 import contextlib
 import json
 import secrets
@@ -36,6 +37,7 @@ IN_CLUSTER_FLAGS = (
 )
 ETCD = "etcd"
 APISERVER = "kube-apiserver"
+EVENT_KEYS = (b"/registry/events/", b"/registry/events0")  # The range: "0" comes after "/".
 
 
 @contextlib.contextmanager
@@ -88,8 +90,16 @@ class ControlPlane:
     def compact(self) -> None:
         """Have etcd forget all versions but the present ones."""
         revision = self.api.get(NODES, limit="1")["metadata"]["resourceVersion"]
+        self._ask_etcd("compaction", revision=revision)
+
+    def forget_events(self) -> None:
+        """In one step, where the API server would delete them one by one. It caches none."""
+        first, end = (base64.b64encode(key).decode() for key in EVENT_KEYS)
+        self._ask_etcd("deleterange", key=first, range_end=end)
+
+    def _ask_etcd(self, operation: str, **request: str) -> None:
         with contextlib.closing(HTTPConnection(LOOPBACK, self._etcd_port)) as etcd:
-            etcd.request("POST", "/v3/kv/compaction", json.dumps({"revision": revision}))
+            etcd.request("POST", f"/v3/kv/{operation}", json.dumps(request))
             response = etcd.getresponse()
             if response.status != HTTPStatus.OK:
                 raise ApiError(response.status, response.read().decode())

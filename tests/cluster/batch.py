@@ -37,18 +37,18 @@ def batch_scenario(plane, folder):
     """The kinds stay installed afterwards, and come back here if a test has removed them."""
     volcano.install_crds(plane.api)
     with contextlib.ExitStack() as cleanup:
-        cleanup.callback(empty_batch, plane.api)
+        cleanup.callback(empty_batch, plane)
         cluster = BatchScenario(plane, folder, cleanup)
         yield cluster
         cluster.check_promises()
 
 
-def empty_batch(api):
+def empty_batch(plane):
     """By now allot and the controllers have stopped, so nothing comes back."""
-    empty(api)
-    empty_workloads(api)
+    empty(plane)
+    empty_workloads(plane.api)
     for path in volcano.COLLECTIONS:
-        remove_all(api, path)
+        remove_all(plane.api, path)
 
 
 def empty_workloads(api):

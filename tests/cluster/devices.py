@@ -21,7 +21,7 @@ def vendor_scenario(plane, folder):
     known = (*recount.SLICE_RESOURCES, *SLICE_RESOURCES)
     with mock.patch.object(recount, "SLICE_RESOURCES", known), scenario(plane, folder) as cluster:
         yield cluster
-        empty(cluster.api)
+        empty(cluster.plane)
 
 
 def config_flags(cluster, config):

@@ -23,14 +23,15 @@ API_SERVERS_SERVICE = ("Service", "default", "kubernetes")
 def job_scenario(plane, folder):
     volcano.install_crds(plane.api)
     with contextlib.ExitStack() as cleanup:
-        cleanup.callback(empty_jobs, plane.api)
+        cleanup.callback(empty_jobs, plane)
         cluster = JobScenario(plane, folder, cleanup)
         yield cluster
         cluster.check_promises()
 
 
-def empty_jobs(api):
-    empty_batch(api)
+def empty_jobs(plane):
+    api = plane.api
+    empty_batch(plane)
     for path in PLUGIN_COLLECTIONS:
         listing = api.get(path)
         kind = listing["kind"].removesuffix("List")

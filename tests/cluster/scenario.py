@@ -26,7 +26,6 @@ KINDS_WITH_SEPARATE_STATUS = ("PersistentVolume", "PersistentVolumeClaim", "PodD
 NAMESPACED_COLLECTIONS = (
     ALL_PODS,
     "/api/v1/resourcequotas",
-    EVENTS,
     "/apis/coordination.k8s.io/v1/leases",
 )
 OCCASIONAL_COLLECTIONS = (
@@ -49,13 +48,14 @@ def leader_election(lease_seconds=LEASE_SECONDS):
 def scenario(plane, folder):
     """Every scenario ends with the same checks, and leaves the cluster empty."""
     with contextlib.ExitStack() as cleanup:
-        cleanup.callback(empty, plane.api)
+        cleanup.callback(empty, plane)
         cluster = Scenario(plane, folder, cleanup)
         yield cluster
         cluster.check_promises()
 
 
-def empty(api):
+def empty(plane):
+    api = plane.api
     api.delete(NODES)
     for path in NAMESPACED_COLLECTIONS:
         version, _, plural = path.rpartition("/")
@@ -67,6 +67,7 @@ def empty(api):
             api.delete(f"{SYSTEM_CONFIG_MAPS}/{item['metadata']['name']}")
     for path in OCCASIONAL_COLLECTIONS:
         remove_all(api, path)
+    plane.forget_events()
 
 
 def remove_all(api, path):

@@ -16,7 +16,7 @@ from testbed.metrics import series
 from testbed.recount import Account, charge
 from testbed.watch import Recorder, Watch
 
-from .scenario import LONG_GRACE_SECONDS, MIB, node_of
+from .scenario import EVENTS, LONG_GRACE_SECONDS, MIB, empty, node_of
 from .traffic import ANYTHING, BINDS, POD_LISTS, POD_WATCHES, WRITES
 
 CARD = "GPU-n-0"
@@ -193,3 +193,14 @@ def test_interrupted_install_does_not_count_and_the_error_says_what_to_do(tmp_pa
         programs.TierUnavailableError, match=r"the sample tier.*micromamba.*tool 1.2"
     ):
         programs.locate(toolset)
+
+
+def test_emptying_leaves_no_event_for_the_next_test_to_find(cluster):
+    cluster.create(node("n"))
+    allot = cluster.start()
+    cluster.place_canary()
+    cluster.stop(allot)
+
+    empty(cluster.plane)
+
+    assert cluster.api.items(EVENTS) == []

@@ -69,7 +69,7 @@ def test_allot_agrees_with_kube_scheduler(cluster, subject):
         expected = judges.ask_kube_scheduler(cluster, world)
         found += differences(seed, world, expected, judges.ask_allot(cluster, world))
         outcomes += [verdict.allowed for verdict in expected.values()]
-        empty(cluster.api)
+        empty(cluster.plane)
 
     print(f"{subject}: {sum(outcomes)} of {len(outcomes)} verdicts allow the pod")
     if found:
