@@ -108,10 +108,10 @@ spec:
       reason: Forbidden
       message: this account may change no spec, owners or finalizers
     - expression: >-
-        variables.is_pod || variables.changed_labels.all(key,
+        variables.is_pod || variables.changed_labels.all(key, key == 'allot.dev/detected' ||
           key.startsWith('nvidia.com/') || key.startsWith('feature.node.kubernetes.io/'))
       reason: Forbidden
-      message: this account may change only the labels under nvidia.com/ and feature.node.kubernetes.io/
+      message: this account may change only the labels that describe a node's hardware
     - expression: >-
         !variables.is_pod || size(variables.changed_labels) == 0 &&
         variables.changed_annotations.all(key, key.matches(

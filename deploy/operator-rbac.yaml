@@ -1,5 +1,6 @@
-# The least that `allot operator` needs, when it and its operands run in allot-system. Kubernetes lets
-# it give only what it has, so it also holds the rights of its operands.
+# The least that `allot operator` needs. Kubernetes lets it give only what it has, so it
+# also holds the rights of its operands.
+# `make manifests` writes this from chart/templates/operator-rbac.yaml, for allot-system.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -18,6 +18,11 @@ FILES = {
         "The least that `allot controller --leader-elect` needs.",
     ),
     "agent-rbac.yaml": ("agent-rbac.yaml", "The least that `allot agent` needs."),
+    "operator-rbac.yaml": (
+        "operator-rbac.yaml",
+        "The least that `allot operator` needs. Kubernetes lets it give only what it has, so it\n"
+        "also holds the rights of its operands.",
+    ),
     "webhook.yaml": (
         "scheduler-webhook.yaml",
         "Sends new pods to `allot scheduler --webhook-listen :8443`, which fills in the caBundle.",
@@ -45,6 +50,7 @@ def text_of(file: str) -> str:
     command = [str(programs.helm()), "template", "allot", str(DEPLOY / "chart")]
     command += [f"--namespace={NAMESPACE}", f"--kube-version={programs.DEFAULT_MINOR}.0"]
     command += [f"--show-only=templates/{template}"]
+    command += ["--set=operator.enabled=true"] * file.startswith("operator")
     rendered = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     body = re.sub(r"^(# Source: .*)?\n", "", rendered, flags=re.MULTILINE).removeprefix("---\n")
     origin = f"`make manifests` writes this from chart/templates/{template}, for {NAMESPACE}."

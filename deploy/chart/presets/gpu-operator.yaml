@@ -1,3 +1,4 @@
-# Takes the place of NVIDIA's GPU Operator, and follows its ClusterPolicy. See docs/operator.md.
+# Takes the place of NVIDIA's GPU Operator, and follows its ClusterPolicy.
+# Install the release in the namespace of its operands. See docs/operator.md.
 operator:
   enabled: true

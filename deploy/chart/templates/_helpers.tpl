@@ -58,20 +58,10 @@ subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $namespace }}}
 {{- end }}
 
-{{/* A role's right to its Lease. */}}
-{{- define "allot.leaseRights" -}}
+{{/* Binds a role's ServiceAccount to the Role of the same name. */}}
+{{- define "allot.localBinding" -}}
 {{- $namespace := (first .).Release.Namespace | quote }}
 {{- $name := print "allot-" (last .) -}}
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: {{ $name }}
-  namespace: {{ $namespace }}
-rules:
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create, list, watch, patch]
----
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -80,4 +70,19 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $namespace }}}
+{{- end }}
+
+{{/* A role's right to its Lease. */}}
+{{- define "allot.leaseRights" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: allot-{{ last . }}
+  namespace: {{ quote (first .).Release.Namespace }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, list, watch, patch]
+---
+{{ include "allot.localBinding" . }}
 {{- end }}

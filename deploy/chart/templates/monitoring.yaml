@@ -1,6 +1,7 @@
 {{- $monitoring := .Values.monitoring }}
 {{- range $role := list "scheduler" "controller" "agent" "operator" }}
-{{- if or (get $.Values $role).enabled (and (eq $role "agent") $.Values.operator.enabled) }}
+{{- $isOperand := and (eq $role "agent") $.Values.operator.enabled }}
+{{- if or (get $.Values $role).enabled $isOperand }}
 ---
 apiVersion: v1
 kind: Service
@@ -11,7 +12,7 @@ metadata:
 spec:
   clusterIP: None
   publishNotReadyAddresses: true # One that is not ready has the most to tell.
-  selector: {{ include "allot.labels" $role }}
+  selector: {{ $isOperand | ternary "{app.kubernetes.io/name: allot-agent}" (include "allot.labels" $role) }}
   ports:
     - {name: metrics, port: {{ eq $role "agent" | ternary 9400 8080 }}, targetPort: metrics}
 {{- if $monitoring.serviceMonitors }}
