@@ -158,7 +158,7 @@ static void on_written(struct lease *lease)
 {
     int64_t duration_ms = lease->options.duration_ms;
     lease->next_call_ms = lease->leaving ? 0 : lease->called_ms + RENEW_PERIOD(duration_ms);
-    if (!names_us(lease))
+    if (!names_us(lease) || lease->leaving)
         return;
     /* A renewal that is confirmed too late revives no term. */
     if (lease->call_purpose == LEASE_ACQUIRE)
