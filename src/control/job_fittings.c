@@ -2,9 +2,6 @@
 
 #include "control/job_pod.h"
 
-/* The tasks' sizes that the lists of hosts were made for. */
-#define SIZES_KEY "allot.dev/hosts-for"
-
 static const char *plugin_key(enum job_plugin plugin, struct arena *arena)
 {
     return arena_printf(arena, "plugin-%s", job_plugin_infos[plugin].name);

@@ -189,6 +189,9 @@ json_t *job_run_status(const struct job_run *run)
     json_set_count(status, "minAvailable", min64(run->job.least, INT32_MAX));
     set_counts(run, status);
     set_task_counts(run, status);
+    /* A Job that stops may lose its plugins' objects, and be resumed before its marks say so. */
+    if (!job_is_active(run->old_phase) && job_is_active(run->phase))
+        json_object_del(json_object_get(status, CONTROLLED), SIZES_KEY);
     json_object_set_new(json_open_object(status, CONTROLLED), MEMORY_KEY,
                         job_memory_format(&run->memory, &run->job));
     return status;

@@ -5,6 +5,7 @@
 #include "control/job_phase.h"
 
 #define INVALID_REASON "InvalidSpec"
+#define SIZES_KEY "allot.dev/hosts-for" /* The tasks' sizes that the plugins were set up for. */
 
 struct pod_counts {
     int64_t in_phase[POD_PHASE_COUNT];

@@ -152,10 +152,18 @@ static void delete_unless_going(struct round *round, const struct cached *cached
         round_delete(round, cached, SAME_OBJECT, NULL);
 }
 
+/* A create that was given up can land after the slot's own pod has finished and gone. */
+static bool is_latecomer(const struct job_run *run, size_t slot)
+{
+    enum slot state = run->memory.slots[slot];
+    return (state == SLOT_SUCCEEDED || state == SLOT_FAILED) && run->pods[slot] &&
+           !run->pods[slot]->pod->ended_by_itself;
+}
+
 void job_clear_away(struct job_run *run)
 {
     for (size_t slot = 0; slot < run->job.slot_count; slot++) {
-        if (run->memory.slots[slot] == SLOT_DOOMED)
+        if (run->memory.slots[slot] == SLOT_DOOMED || is_latecomer(run, slot))
             delete_unless_going(run->round, run->pods[slot]);
     }
     for (size_t i = 0; i < run->surplus.count && !(run->fault && job_is_active(run->phase)); i++)
