@@ -163,6 +163,8 @@ static void count_booking(struct gangs *gangs, struct pod *pod, int sign)
     if (!pod->gang)
         return;
     enter(pod->gang, pod->tentative ? BOOK_HELD : BOOK_USED, &pod->usage, sign);
+    if (pod->tentative && !pod->stand_in)
+        enter(pod->gang, BOOK_AWAITED, &pod->usage, sign);
     if (pod->node_name)
         enter(pod->gang, pod->terminating ? BOOK_LEAVING : BOOK_WANTED, &pod->usage, sign);
     gangs->demand_changed |= pod->node_name != NULL;

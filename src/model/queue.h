@@ -29,6 +29,7 @@ enum book {
     BOOK_USED,    /* By bound and reserved pods. */
     BOOK_LEAVING, /* The part of that which is terminating. */
     BOOK_HELD,
+    BOOK_AWAITED, /* The part of that which pods hold themselves, and not by stand-ins. */
     BOOK_COUNT,
 };
 

@@ -8,6 +8,13 @@ static wide taken(const struct queue *queue, const char *resource, enum counting
                                  : queue_staying(queue, resource);
 }
 
+/* Or what is freed for a pod would go back to its victims' queue, to be freed again. */
+static wide spoken_for(const struct queue *queue, const char *resource, enum counting counting)
+{
+    wide awaited = counting == COUNT_NONE ? 0 : tally_get(&queue->books[BOOK_AWAITED], resource);
+    return taken(queue, resource, counting) + awaited;
+}
+
 /* What is guaranteed to the queue, or to its descendants, and not taken. */
 static wide unused_guarantee(const struct queue *queue, const char *resource,
                              enum counting counting)
@@ -16,7 +23,7 @@ static wide unused_guarantee(const struct queue *queue, const char *resource,
     LIST_FOR_EACH (link, &queue->children)
         below += unused_guarantee(sibling_queue(link), resource, counting);
     wide guarantee = amounts_get(queue->spec->guarantee, resource, 0);
-    return guarantee ? wide_max(below, guarantee - taken(queue, resource, counting)) : below;
+    return guarantee ? wide_max(below, guarantee - spoken_for(queue, resource, counting)) : below;
 }
 
 static wide withheld_from(const struct queue *queue, const char *resource, enum counting counting)
@@ -37,11 +44,11 @@ static bool spares_guarantees(const struct gangs *gangs, const struct queue *que
 {
     const char *resource = amount.resource;
     wide withheld = withheld_from(queue, resource, counting);
-    if (!withheld || taken(queue, resource, counting) + amount.milli <=
+    if (!withheld || spoken_for(queue, resource, counting) + amount.milli <=
                          amounts_get(queue->spec->guarantee, resource, 0))
         return true;
     *excess = (struct excess){NULL, amount, tally_get(&gangs->cluster, resource) - withheld,
-                              taken(gangs->queues.root, resource, counting)};
+                              spoken_for(gangs->queues.root, resource, counting)};
     return excess->used + amount.milli <= excess->limit;
 }
 

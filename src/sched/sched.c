@@ -308,7 +308,8 @@ bool sched_keeps_evicting(struct sched *sched, const char *victim)
     evictions_remove(&sched->evictions, victim);
     if (pod->gang)
         gangs_mark_changed(&sched->ledger.gangs, pod->gang);
-    sched->has_news = true;
+    /* Not at once, as plans that unsettle each other could send for it and spare it without end. */
+    sched->pass.owes_thorough = true;
     return false;
 }
 

@@ -178,6 +178,8 @@ static void recount_queue(const struct ledger *ledger, const struct queue *queue
             usage_of_holding(pod->shape, &pod->holding, pod->node ? pod->node->spec : NULL);
         if (pod->node)
             tally_add_usage(&books[pod->tentative ? BOOK_HELD : BOOK_USED], &usage, 1);
+        if (pod->tentative && !pod->stand_in)
+            tally_add_usage(&books[BOOK_AWAITED], &usage, 1);
         if (pod->node_name)
             tally_add_usage(&books[pod->terminating ? BOOK_LEAVING : BOOK_WANTED], &usage, 1);
         else if (pod_awaits_node(pod) && !pod->stand_in)
