@@ -15,7 +15,7 @@ void api_server_free(struct api_server *server)
 
 static void add_page(struct api_server *server, struct buf *items, bool is_last)
 {
-    struct store *store = server->store;
+    struct store *store = &server->world->store;
     char *next = is_last ? NULL : text_printf("%zu", server->pages.count + 1);
     const char *json = arena_printf(
         &store->arena,
@@ -32,9 +32,9 @@ static size_t make_pages(struct api_server *server, const struct route *route)
     size_t first = server->pages.count;
     size_t count = 0;
     struct buf items = {0};
-    STORE_FOR_EACH (object, server->store, route->resource) {
+    STORE_FOR_EACH (object, &server->world->store, route->resource) {
         const struct version *latest =
-            store_latest(server->store, route->resource, name_of(object));
+            store_latest(&server->world->store, route->resource, name_of(object));
         if (!route_selects(route, latest))
             continue;
         if (count && count % PAGE_OBJECTS == 0)
@@ -100,13 +100,32 @@ static int bind_pod(struct store *store, json_t *pod, json_t *binding)
     return STATUS_CREATED;
 }
 
-static int delete (struct store *store, const char *resource, json_t *object, json_t *options)
+static int delete_object(struct store *store, const char *resource, json_t *object, json_t *options)
 {
-    if (text_equal(json_string_value(json_object_get(options, "propagationPolicy")), "Foreground"))
+    const char *propagation = text_at(options, "propagationPolicy");
+    if (text_equal(propagation, "Orphan"))
+        store_patch(store, resource, object,
+                    json_pack("{s:{s:[s]}}", "metadata", "finalizers", "orphan"));
+    if (text_equal(propagation, "Orphan") || text_equal(propagation, "Foreground"))
         store_doom(store, resource, object);
     else
         store_delete(store, resource, object);
     return STATUS_OK;
+}
+
+bool is_under_budget(const struct world *world, const json_t *pod)
+{
+    return world->cast >= CAST_FLEET && world->season == SEASON_STORM && label_of(pod, "noisy") &&
+           is_in_phase(pod, "Running") && !is_terminating(pod);
+}
+
+static int evict(struct world *world, json_t *pod, struct buf *answer)
+{
+    if (!is_under_budget(world, pod))
+        return delete_object(&world->store, "pods", pod, NULL);
+    world_note(world, FAULT_BUDGET, name_of(pod));
+    buf_append_text(answer, "{\"kind\":\"Status\",\"message\":\"its disruption budget is spent\"}");
+    return STATUS_TOO_MANY;
 }
 
 /* A strategic patch differs from a merge patch here only in leaving conditions of other types. */
@@ -115,7 +134,7 @@ static void keep_other_conditions(json_t *object, json_t *patch)
     json_t *old = member(object, "status", "conditions");
     for (size_t i = 0; i < json_array_size(old); i++) {
         json_t *condition = json_array_get(old, i);
-        json_t *new = condition_of(patch, json_string_value(json_object_get(condition, "type")));
+        json_t *new = condition_of(patch, text_at(condition, "type"));
         if (new)
             json_object_update_missing(new, condition);
         else
@@ -127,7 +146,7 @@ static void keep_other_conditions(json_t *object, json_t *patch)
 static int apply(struct api_server *server, const struct route *route, json_t *body,
                  struct buf *answer)
 {
-    struct store *store = server->store;
+    struct store *store = &server->world->store;
     json_t *object = store_get(store, route->resource, route->name);
     int status = object ? STATUS_OK : create(store, route, body, answer);
     if (object) {
@@ -150,7 +169,7 @@ static int apply(struct api_server *server, const struct route *route, json_t *b
 static int write_object(struct api_server *server, const struct route *route,
                         const struct http_request *request, json_t *body, struct buf *answer)
 {
-    struct store *store = server->store;
+    struct store *store = &server->world->store;
     json_t *object = store_get(store, route->resource, route->name);
     if (!route->name)
         return create(store, route, body, answer);
@@ -162,8 +181,10 @@ static int write_object(struct api_server *server, const struct route *route,
         return STATUS_NOT_FOUND;
     if (text_equal(route->subresource, "binding"))
         return bind_pod(store, object, body);
-    if (text_equal(request->method, "DELETE") || text_equal(route->subresource, "eviction"))
-        return delete (store, route->resource, object, body);
+    if (text_equal(route->subresource, "eviction"))
+        return evict(server->world, object, answer);
+    if (text_equal(request->method, "DELETE"))
+        return delete_object(store, route->resource, object, body);
     if (text_equal(request->content_type, CONTENT_STRATEGIC_PATCH))
         keep_other_conditions(object, body);
     store_patch(store, route->resource, object, json_incref(body));
@@ -178,8 +199,8 @@ int api_server_answer(struct api_server *server, const struct route *route,
     if (!request->body && !route->name)
         return list(server, route, answer);
     if (!request->body) {
-        json_t *object = store_get(server->store, route->resource, route->name);
-        return object ? show(server->store, route->resource, object, STATUS_OK, answer)
+        json_t *object = store_get(&server->world->store, route->resource, route->name);
+        return object ? show(&server->world->store, route->resource, object, STATUS_OK, answer)
                       : STATUS_NOT_FOUND;
     }
     json_t *body = parse_json(request->body);
@@ -193,7 +214,7 @@ int api_server_answer(struct api_server *server, const struct route *route,
 bool api_server_begin_watch(struct api_server *server, const struct route *route,
                             struct cursor *cursor, struct buf *events)
 {
-    const struct collection *collection = store_collection(server->store, route->resource);
+    const struct collection *collection = store_collection(&server->world->store, route->resource);
     *cursor = (struct cursor){collection, collection->history.count};
     while (cursor->next && collection->history.items[cursor->next - 1]->number > route->version)
         cursor->next--;
@@ -230,5 +251,5 @@ void api_server_end_watch(struct api_server *server, const struct route *route,
         buf_printf(
             events,
             "{\"type\":\"BOOKMARK\",\"object\":{\"metadata\":{\"resourceVersion\":\"%zu\"}}}\n",
-            server->store->version);
+            server->world->store.version);
 }

@@ -6,21 +6,25 @@
 
 #include "net/http.h"
 #include "simulation/route.h"
+#include "simulation/world.h"
 
 struct page {
     const char *json;
     size_t version;
 };
 
-/* Set the store and zero the rest. */
+/* Set the world and zero the rest. */
 struct api_server {
-    struct store *store;
+    struct world *world;
     size_t compacted; /* No watch or list can go on from before this version. */
     VEC(struct page) pages;
     json_t *applied; /* By UID, what was last applied to each object. */
 };
 
 void api_server_free(struct api_server *server);
+
+/* Whether a PodDisruptionBudget forbids its eviction now. */
+bool is_under_budget(const struct world *world, const json_t *pod);
 
 /* Carries out any request but a watch. Returns its status. */
 int api_server_answer(struct api_server *server, const struct route *route,

@@ -7,11 +7,12 @@
 #include "support/fixture.h"
 #include "support/recount.h"
 
-static struct route route_to(struct store *store, struct api_target target, const char *selector)
+static struct route route_to(struct store *store, const struct watch_options *options)
 {
-    char *path = api_path(target);
-    const char *url = arena_printf(&store->arena, "%s%s%s", path, selector ? "?labelSelector=" : "",
-                                   text_or(selector, ""));
+    char *path = api_path(options->target);
+    const char *url =
+        arena_printf(&store->arena, "%s?labelSelector=%s&fieldSelector=%s", path,
+                     text_or(options->label_selector, ""), text_or(options->field_selector, ""));
     free(path);
     return route_parse(url, &store->arena);
 }
@@ -19,9 +20,9 @@ static struct route route_to(struct store *store, struct api_target target, cons
 static void load_kind(struct store *store, enum kind kind, struct sched *fresh)
 {
     const struct kind_info *info = &kinds[kind];
-    const struct route route = route_to(
-        store, (struct api_target){info->api_version, info->resource, .ns = info->only_namespace},
-        NULL);
+    const struct route route =
+        route_to(store, &(struct watch_options){.target = {info->api_version, info->resource,
+                                                           .ns = info->only_namespace}});
     if (!route.resource)
         return;
     struct document document = {0};
@@ -67,8 +68,7 @@ static bool scheduler_is_sound(const struct sched *running, const struct sched *
 
 static bool feed_is_current(struct store *store, const struct mirror_feed *feed, struct err *err)
 {
-    const struct watch_options *options = &feed->watch.options;
-    const struct route route = route_to(store, options->target, options->label_selector);
+    const struct route route = route_to(store, &feed->watch.options);
     const struct cache *cache = &feed->mirror->cache;
     size_t unmatched = cache->objects[feed->kind].count;
     STORE_FOR_EACH (object, store, route.resource) {
@@ -100,9 +100,9 @@ static bool controller_is_sound(struct store *store, const struct controller *co
         const struct mirror_feed *feed = &controller->mirror.feeds[kind];
         if (feed->mirror && !feed_is_current(store, feed, err))
             return false;
-        if (controller->engine.options.reconcilers[kind])
-            subjects += controller->mirror.cache.objects[kind].count;
     }
+    for (const struct office *office = controller->options.charter->offices; office->run; office++)
+        subjects += controller->mirror.cache.objects[office->kind].count;
     return controller->engine.duties.count <= subjects ||
            err_set(err, "it keeps duties for objects that are gone");
 }
@@ -147,22 +147,28 @@ static bool is_sound(struct store *store, const struct replica *replica, const s
                                          : controller_is_sound(store, &replica->controller, err);
 }
 
+bool replicas_keep_room(const struct replica *replicas, size_t count)
+{
+    bool keep = false;
+    for (const struct replica *replica = replicas; replica < replicas + count; replica++)
+        keep |= replica->identity && replica->role == BY_SCHEDULER &&
+                replica->scheduler.sched.pass.stand_ins.count;
+    return keep;
+}
+
 bool audit_replicas(struct world *world, const struct replica *replicas, size_t count,
                     struct err *err)
 {
     struct sched fresh;
     bool ok = locks_are_free(&world->store, err);
-    bool room_is_kept = false;
     sched_init(&fresh, *replicas->options);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         load_kind(&world->store, kind, &fresh);
     for (const struct replica *replica = replicas; ok && replica < replicas + count; replica++) {
         ok = is_sound(&world->store, replica, &fresh, err) ||
              err_prefix(err, "in %s", replica->name);
-        room_is_kept |=
-            ok && replica->role == BY_SCHEDULER && replica->scheduler.sched.pass.stand_ins.count;
     }
-    ok = ok && has_nothing_to_do(&fresh, room_is_kept, err);
+    ok = ok && has_nothing_to_do(&fresh, replicas_keep_room(replicas, count), err);
     sched_free(&fresh);
     return ok;
 }

@@ -7,3 +7,5 @@
  * find nothing left to do. */
 bool audit_replicas(struct world *world, const struct replica *replicas, size_t count,
                     struct err *err);
+
+bool replicas_keep_room(const struct replica *replicas, size_t count); /* For some gang. */

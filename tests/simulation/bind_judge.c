@@ -28,11 +28,6 @@ static int64_t limit_of(json_t *container, const char *resource)
     return json_integer_value(json_object_get(member(container, "resources", "limits"), resource));
 }
 
-static json_t *main_of(json_t *pod)
-{
-    return json_array_get(member(pod, "spec", "containers"), 0);
-}
-
 /* Card 1 of node-2 is GPU-2-1. */
 static int64_t granted_mib(const char *entry, json_t *pod, int card)
 {
@@ -50,7 +45,7 @@ static struct use use_of(json_t *pod)
     bool together = json_object_get(init, "restartPolicy") != NULL;
     const char *record = annotation_of(pod, RECORD_ANNOTATION);
     struct strings entries = text_split(&arena, text_or(record, ";;"), ';');
-    struct use use = {.cpus = limit_of(main_of(pod), "cpu")};
+    struct use use = {.cpus = limit_of(first_container(pod), "cpu")};
     for (int card = 0; card < CARDS; card++) {
         int64_t first = init ? granted_mib(entries.items[0], pod, card) : 0;
         int64_t second = granted_mib(entries.items[init != NULL], pod, card);
@@ -58,7 +53,7 @@ static struct use use_of(json_t *pod)
         use.total_mib += use.card_mib[card];
     }
     int64_t first = limit_of(init, "nvidia.com/gpu");
-    int64_t second = limit_of(main_of(pod), "nvidia.com/gpu");
+    int64_t second = limit_of(first_container(pod), "nvidia.com/gpu");
     if (text_empty(record))
         use.counted_cards = together ? first + second : max64(first, second);
     arena_free(&arena);
@@ -268,9 +263,9 @@ static bool plainly_fits(const struct bind_judge *judge, json_t *pod, json_t *no
     struct use use = use_on(judge, name_of(node));
     int64_t cpus =
         json_integer_value(json_object_get(member(node, "status", "allocatable"), "cpu"));
-    int64_t cards = limit_of(main_of(pod), "nvidia.com/gpu");
+    int64_t cards = limit_of(first_container(pod), "nvidia.com/gpu");
     return !member(node, "spec", "unschedulable") && !meets_aversion(judge, pod, name_of(node)) &&
-           use.cpus + limit_of(main_of(pod), "cpu") <= cpus &&
+           use.cpus + limit_of(first_container(pod), "cpu") <= cpus &&
            (!cards || (cards == 1 && !is_under_quota(pod) && has_free_card(judge, node, use)));
 }
 

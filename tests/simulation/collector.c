@@ -2,18 +2,31 @@
 
 #include "base/text.h"
 
-static const char *const owners[] = {"jobs"};
-static const char *const dependents[] = {"pods", "podgroups", "services", "configmaps",
-                                         "networkpolicies"};
+static const struct {
+    const char *kind, *resource;
+} owners[] = {
+    {"Job", "jobs"},
+    {"DaemonSet", "daemonsets"},
+    {"ClusterPolicy", "clusterpolicies"},
+    {"NVIDIADriver", "nvidiadrivers"},
+};
+
+/* Each comes after its owners. */
+static const char *const dependents[] = {
+    "daemonsets",   "controllerrevisions", "pods",           "podgroups",    "services",
+    "configmaps",   "networkpolicies",     "roles",          "rolebindings", "serviceaccounts",
+    "clusterroles", "clusterrolebindings", "runtimeclasses",
+};
 
 json_t *live_owner_of(struct store *store, const json_t *object)
 {
     json_t *reference = owner_reference_of(object);
-    const char *name = json_string_value(json_object_get(reference, "name"));
-    for (size_t i = 0; name && i < COUNT_OF(owners); i++) {
-        json_t *owner = store_get(store, owners[i], name);
-        if (json_equal(member(owner, "metadata", "uid"), json_object_get(reference, "uid")))
-            return owner;
+    const char *kind = text_at(reference, "kind");
+    for (size_t i = 0; kind && i < COUNT_OF(owners); i++) {
+        if (!text_equal(kind, owners[i].kind))
+            continue;
+        json_t *owner = store_get(store, owners[i].resource, text_at(reference, "name"));
+        return text_equal(uid_of(owner), text_at(reference, "uid")) ? owner : NULL;
     }
     return NULL;
 }
@@ -29,19 +42,29 @@ static bool has_dependents(struct store *store, const json_t *owner)
     return false;
 }
 
+static void collect(struct store *store, const char *resource, json_t *object)
+{
+    json_t *owner = live_owner_of(store, object);
+    if (owner && !is_terminating(owner))
+        return;
+    if (member(owner, "metadata", "finalizers"))
+        store_patch(store, resource, object, json_pack("{s:{s:n}}", "metadata", "ownerReferences"));
+    else
+        store_delete(store, resource, object);
+}
+
 void collect_garbage(struct store *store)
 {
     for (size_t i = 0; i < COUNT_OF(dependents); i++) {
         STORE_FOR_EACH (object, store, dependents[i]) {
-            json_t *owner = live_owner_of(store, object);
-            if (owner_reference_of(object) && (!owner || is_terminating(owner)))
-                store_delete(store, dependents[i], object);
+            if (owner_reference_of(object))
+                collect(store, dependents[i], object);
         }
     }
     for (size_t i = 0; i < COUNT_OF(owners); i++) {
-        STORE_FOR_EACH (owner, store, owners[i]) {
+        STORE_FOR_EACH (owner, store, owners[i].resource) {
             if (is_terminating(owner) && !has_dependents(store, owner))
-                store_remove(store, owners[i], owner);
+                store_remove(store, owners[i].resource, owner);
         }
     }
 }

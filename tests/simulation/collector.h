@@ -3,7 +3,7 @@
 
 #include "simulation/store.h"
 
-/* Deletes what has lost its owner, and ends deletions in the foreground that wait for no more. */
+/* Deletes or orphans what has lost its owner, and ends the deletions that wait for no more. */
 void collect_garbage(struct store *store);
 
 /* The object that controls this one, even if it is being deleted; or NULL. */

@@ -12,7 +12,8 @@ struct docket {
     int64_t reactions; /* Restarts and stops, each of which needs grounds of its own. */
     int64_t successes;
     int64_t fewest_replicas;
-    int64_t version_owed; /* An eviction that it must act on has raised this. */
+    json_t *last_ended[JOB_PODS_MOST]; /* By index; only those that are not to be made again. */
+    int64_t version_owed;              /* An eviction that it must act on has raised this. */
 
     const char *phase; /* These as its status last had them. */
     int64_t retries;
@@ -108,7 +109,7 @@ static void judge_status(struct job_judge *judge, struct docket *docket, json_t 
     world->counts[DONE_JOB_RESTART] += restarts;
     if (text_equal(phase, docket->phase))
         return;
-    if (world->season >= SEASON_AFTERSHOCK && text_equal(docket->phase, "Running"))
+    if (world->is_untouched && text_equal(docket->phase, "Running"))
         world_fail(world, "Job %s is %s after mere restarts", name_of(job), phase);
     world->counts[DONE_JOB_END] += strings_contain(STRINGS_OF(final_phases), phase);
     docket->phase = arena_strdup(&world->store.arena, phase);
@@ -129,10 +130,17 @@ static void observe_job(struct job_judge *judge, const struct change *change)
     judge_status(judge, docket, job);
 }
 
+static bool repeats_work(const struct docket *docket, json_t *pod)
+{
+    json_t *earlier = docket->last_ended[index_of(pod)];
+    return earlier && run_of(earlier) == run_of(pod);
+}
+
 /* A restart or a stop must be on record before any pod is deleted for it. */
 static bool is_condemned(const struct docket *docket, json_t *job, json_t *pod)
 {
-    return has_ended(pod) || run_of(pod) < member_number(job, "status", "version") ||
+    return has_ended(pod) || repeats_work(docket, pod) ||
+           run_of(pod) < member_number(job, "status", "version") ||
            index_of(pod) >= docket->fewest_replicas;
 }
 
@@ -172,8 +180,10 @@ static void observe_pod(struct job_judge *judge, const struct change *change)
     } else if (has_ended(pod) && !is_terminating(pod) && !map_get(&judge->pods, uid_of(pod))) {
         map_put(&judge->pods, uid_of(pod), pod);
         docket->successes += is_in_phase(pod, "Succeeded");
-        docket->grounds +=
-            is_in_phase(pod, "Failed") && !was_rejected(pod) && acts_on(job, "PodFailed");
+        if (is_in_phase(pod, "Failed") && !was_rejected(pod) && acts_on(job, "PodFailed"))
+            docket->grounds++;
+        else if (!was_rejected(pod))
+            docket->last_ended[index_of(pod)] = pod;
     }
 }
 

@@ -8,7 +8,8 @@
 #include "simulation/tenants.h"
 
 #define JOB_NAMES 4
-#define LEAST_MOST 3
+#define SPARE_PODS_MOST 2
+#define LEAST_MOST (JOB_PODS_MOST - SPARE_PODS_MOST)
 #define RETRIES_MOST 6
 
 json_t *task_of(const json_t *job)
@@ -72,9 +73,9 @@ static void command(struct world *world, json_t *job)
 static void scale(struct world *world, json_t *job)
 {
     json_t *task = json_copy(task_of(job));
-    json_object_set_new(
-        task, "replicas",
-        json_integer(member_number(job, "spec", "minAvailable") + world_pick(world, 3)));
+    json_object_set_new(task, "replicas",
+                        json_integer(member_number(job, "spec", "minAvailable") +
+                                     world_pick(world, SPARE_PODS_MOST + 1)));
     store_patch(&world->store, "jobs", job, json_pack("{s:{s:[o]}}", "spec", "tasks", task));
 }
 

@@ -4,6 +4,8 @@
 
 #include "simulation/world.h"
 
+#define JOB_PODS_MOST 5
+
 void job_users_act(struct world *world);
 
 json_t *task_of(const json_t *job);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "simulation/admins.h"
 #include "simulation/plugin.h"
 
 #define SLOTS 4 /* Of a shared card. */
@@ -52,8 +53,10 @@ static void join(struct world *world, int index)
 {
     json_t *node = make_report(world, index);
     json_t *name = json_string(node_name(index).text);
-    json_object_update_new(json_object_get(node, "metadata"),
-                           json_pack("{s:O, s:{s:o}}", "name", name, "labels", "host", name));
+    json_t *labels = world->cast >= CAST_FLEET ? admins_make_features(world) : json_object();
+    json_object_update_new(
+        json_object_get(node, "metadata"),
+        json_pack("{s:O, s:o}", "name", name, "labels", json_with(labels, "host", name)));
     store_create(&world->store, "nodes", node);
 }
 

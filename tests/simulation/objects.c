@@ -5,6 +5,11 @@
 #include "base/document.h"
 #include "base/text.h"
 
+const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
 json_t *member(const json_t *object, const char *outer, const char *inner)
 {
     return json_object_get(json_object_get(object, outer), inner);
@@ -50,7 +55,7 @@ json_t *condition_of(const json_t *object, const char *type)
     json_t *conditions = member(object, "status", "conditions");
     for (size_t i = 0; i < json_array_size(conditions); i++) {
         json_t *condition = json_array_get(conditions, i);
-        if (text_equal(json_string_value(json_object_get(condition, "type")), type))
+        if (text_equal(text_at(condition, "type"), type))
             return condition;
     }
     return NULL;
@@ -59,6 +64,21 @@ json_t *condition_of(const json_t *object, const char *type)
 bool is_terminating(const json_t *object)
 {
     return member(object, "metadata", "deletionTimestamp") != NULL;
+}
+
+bool is_ready(const json_t *object)
+{
+    return text_equal(text_at(condition_of(object, "Ready"), "status"), "True");
+}
+
+json_t *first_container(const json_t *pod)
+{
+    return json_array_get(member(pod, "spec", "containers"), 0);
+}
+
+const char *image_of(const json_t *pod)
+{
+    return text_at(first_container(pod), "image");
 }
 
 const char *node_of(const json_t *pod)

@@ -5,6 +5,8 @@
 
 #include "base/json.h"
 
+const char *text_at(const json_t *object, const char *key);
+
 /* Two levels down, such as "spec", "nodeName". An absent number is 0. */
 json_t *member(const json_t *object, const char *outer, const char *inner);
 const char *member_text(const json_t *object, const char *outer, const char *inner);
@@ -17,7 +19,10 @@ const char *annotation_of(const json_t *object, const char *key);
 json_t *owner_reference_of(const json_t *object);
 json_t *condition_of(const json_t *object, const char *type);
 bool is_terminating(const json_t *object);
+bool is_ready(const json_t *object);
 
+json_t *first_container(const json_t *pod); /* Or of a template. */
+const char *image_of(const json_t *pod);
 const char *node_of(const json_t *pod);
 bool is_in_phase(const json_t *pod, const char *phase);
 bool has_ended(const json_t *pod);

@@ -21,6 +21,8 @@ const char *const occurrence_names[OCCURRENCE_COUNT] = {
     [FAULT_LOST_CARD] = "lost cards",
     [FAULT_LOST_NODE] = "lost nodes",
     [FAULT_REUSED_NAME] = "reused names",
+    [FAULT_DRIFT] = "spoilt DaemonSets",
+    [FAULT_BUDGET] = "refused evictions",
     [DONE_TERM] = "terms of leaders",
     [DONE_BIND] = "binds",
     [DONE_BIND_WITH_LOCK] = "binds with locks",
@@ -30,4 +32,7 @@ const char *const occurrence_names[OCCURRENCE_COUNT] = {
     [DONE_EVICTION_FROM_GANG] = "evictions from gangs",
     [DONE_JOB_RESTART] = "restarts of Jobs",
     [DONE_JOB_END] = "ends of Jobs",
+    [DONE_UPGRADE] = "upgrades of nodes",
+    [DONE_FAILED_UPGRADE] = "failed upgrades",
+    [DONE_EVICTION_FOR_UPGRADE] = "evictions for upgrades",
 };

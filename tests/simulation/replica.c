@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "operator/blueprint.h"
+#include "operator/settings.h"
+#include "simulation/admins.h"
 #include "support/fixture.h"
 #include "support/recount.h"
 
@@ -37,14 +40,34 @@ static void init_scheduler(struct replica *replica)
     scheduler_init(&replica->scheduler, &replica->host.platform, &options);
 }
 
+static char *no_variable(const char *name)
+{
+    (void)name;
+    return NULL;
+}
+
+/* The templates are read once for all seeds. */
+static const struct operand_settings *operand_settings(void)
+{
+    static struct operand_settings settings = {OPERANDS_NAMESPACE, "allot",
+                                               .variable = no_variable};
+    if (!settings.blueprint)
+        settings.blueprint = blueprint_load();
+    return &settings;
+}
+
 static void init_controller(struct replica *replica)
 {
+    bool is_operator = replica->role == BY_OPERATOR;
     const struct controller_options options = {
-        .settings = {.scheduler_name = "allot", .queue_depth_max = QUEUE_DEPTH_MOST},
+        .settings = {.scheduler_name = "allot",
+                     .queue_depth_max = QUEUE_DEPTH_MOST,
+                     .operands = is_operator ? operand_settings() : NULL},
         .watch_timeout_s = WATCH_TIMEOUT_S,
         .leader_elect = replica->rival != NULL,
-        .lease = lease_of(replica, "controller"),
-        .charter = &job_charter,
+        .lease = lease_of(replica, is_operator ? "operator" : "controller"),
+        .charter = is_operator ? &operator_charter : &job_charter,
+        .local_ns = OPERANDS_NAMESPACE,
     };
     controller_init(&replica->controller, &replica->host.platform, &options);
 }

@@ -19,7 +19,7 @@ struct replica {
     char *identity; /* NULL while it is down. */
     union {
         struct scheduler scheduler;
-        struct controller controller;
+        struct controller controller; /* Or operator. */
     };
     uint64_t term;
     int turns_unchecked, turns_without_rest;

@@ -46,7 +46,8 @@ static void read_parameter(struct route *route, const char *key, char *value, st
         route->page = (size_t)number;
     else if (text_equal(key, "timeoutSeconds"))
         route->timeout_ms = number * SECOND_MS;
-    for (char *left = text_ends_with(key, "Selector") ? url_decode(value) : NULL; left;)
+    for (char *left = text_ends_with(key, "Selector") ? url_decode(value) : NULL;
+         !text_empty(left);)
         add_term(route, strsep(&left, ","), arena);
 }
 

@@ -1,9 +1,12 @@
 #include "simulation/run.h"
 
 #include "base/number.h"
+#include "simulation/admins.h"
 #include "simulation/audit.h"
 #include "simulation/bind_judge.h"
 #include "simulation/collector.h"
+#include "simulation/daemon_sets.h"
+#include "simulation/fleet_judge.h"
 #include "simulation/gang_judge.h"
 #include "simulation/job_judge.h"
 #include "simulation/job_users.h"
@@ -36,7 +39,9 @@ struct run {
 
     struct bind_judge bind_judge;
     struct job_judge job_judge;
-    struct map names; /* All that objects have had. */
+    struct upgrade_judge upgrade_judge;
+    bool room_was_kept; /* For a gang, when the aftershock began. */
+    struct map names;   /* All that objects have had. */
     uint64_t digest;
 };
 
@@ -54,6 +59,15 @@ static void keep_record(struct run *run, const struct change *change)
     map_put(&run->names, name_of(change->object), change->object);
 }
 
+/* A new scheduler may keep other room for a gang than the last did, and so let some pod preempt. */
+static void judge_harm(struct run *run, const struct change *change)
+{
+    if (run->room_was_kept && change->author == BY_SCHEDULER && run->bind_judge.nominated.count)
+        run->world.is_untouched = false;
+    else if (is_in_phase(change->object, "Running"))
+        world_fail(&run->world, "%s is deleted after mere restarts", name_of(change->object));
+}
+
 static void on_change(void *context, const struct change *change)
 {
     struct run *run = context;
@@ -61,8 +75,8 @@ static void on_change(void *context, const struct change *change)
     if (change->happening != DOOMED) {
         keep_record(run, change);
         network_notify(&run->network, change->resource);
-    } else if (world->season >= SEASON_AFTERSHOCK && is_in_phase(change->object, "Running")) {
-        world_fail(world, "%s is deleted after mere restarts", name_of(change->object));
+    } else if (world->is_untouched && text_equal(change->resource, "pods")) {
+        judge_harm(run, change);
     }
     if (text_equal(change->resource, "leases"))
         return;
@@ -70,6 +84,8 @@ static void on_change(void *context, const struct change *change)
     agenda_hasten(&world->agenda, &run->chores, world->agenda.now_ms + run->chore_gap_ms);
     bind_judge_observe(&run->bind_judge, change);
     job_judge_observe(&run->job_judge, change);
+    if (world->cast >= CAST_FLEET)
+        upgrade_judge_observe(&run->upgrade_judge, change);
 }
 
 /* What kubelets, plugins and Kubernetes' own controllers do, some time after each change. */
@@ -84,6 +100,8 @@ static void do_chores(struct appointment *chores)
     teams_replace_lost_pods(world);
     if (world->cast >= CAST_JOBS)
         collect_garbage(&world->store);
+    if (world->cast >= CAST_FLEET)
+        daemon_sets_tend(world);
 }
 
 static void let_users_act(struct appointment *act)
@@ -93,6 +111,8 @@ static void let_users_act(struct appointment *act)
         return;
     if (world_one_in(world, 8))
         nodes_act(world);
+    else if (world->cast >= CAST_FLEET && world_one_in(world, 8))
+        admins_act(world);
     else if (world->cast >= CAST_JOBS && !world_one_in(world, 3))
         job_users_act(world);
     else if (world->cast >= CAST_TEAMS && world_one_in(world, 4))
@@ -138,6 +158,10 @@ static void set_scene(struct run *run)
     add_role(run, BY_SCHEDULER);
     if (world->cast >= CAST_JOBS)
         add_role(run, BY_CONTROLLER);
+    if (world->cast >= CAST_FLEET) {
+        admins_init(world);
+        add_role(run, BY_OPERATOR);
+    }
     run->weather.replicas = run->replicas;
     run->weather.replica_count = run->replica_count;
     agenda_book(&world->agenda, &run->act, 0);
@@ -151,8 +175,9 @@ static void pass_time(struct world *world, int64_t end_ms)
 
 static void enter(struct run *run, enum season season)
 {
+    static const char *const names[] = {"the storm", "a calm", "the aftershock"};
     struct world *world = &run->world;
-    world_trace(world, "season %d begins", (int)season);
+    world_trace(world, "%s begins", names[season]);
     world->season = season;
     world->active_ms = world->agenda.now_ms;
     agenda_book(&world->agenda, &run->chores, 0);
@@ -160,6 +185,8 @@ static void enter(struct run *run, enum season season)
 
 static void storm(struct run *run, enum season season, int64_t duration_ms)
 {
+    if (run->world.has_failed)
+        return;
     enter(run, season);
     weather_break(&run->weather);
     pass_time(&run->world, run->world.agenda.now_ms + duration_ms);
@@ -173,15 +200,16 @@ static bool is_at_rest(struct run *run, struct err *err)
         return err_set(err, "writes do not cease");
     return audit_replicas(world, run->replicas, run->replica_count, err) &&
            binds_are_complete(&run->bind_judge, err) && gangs_are_in_order(&world->store, err) &&
-           jobs_are_in_order(&run->job_judge, err);
+           jobs_are_in_order(&run->job_judge, err) &&
+           (world->cast < CAST_FLEET || fleet_is_in_order(&run->upgrade_judge, err));
 }
 
-static void come_to_rest(struct run *run, enum season season)
+static void come_to_rest(struct run *run)
 {
     struct world *world = &run->world;
     int64_t limit_ms = world->agenda.now_ms + CALM_MOST_MS;
     struct err err;
-    enter(run, season);
+    enter(run, SEASON_CALM);
     while (!world->has_failed && !is_at_rest(run, &err)) {
         int64_t quiet_ms = world->active_ms + QUIET_MS;
         if (world->agenda.now_ms >= limit_ms)
@@ -200,6 +228,7 @@ static void clear_scene(struct run *run)
     CHECK(!run->network.calls.count); /* Each owner cancels its own. */
     bind_judge_free(&run->bind_judge);
     job_judge_free(&run->job_judge);
+    upgrade_judge_free(&run->upgrade_judge);
     map_free(&run->names);
     api_server_free(&run->server);
     store_free(&run->world.store);
@@ -214,18 +243,21 @@ struct outcome run_seed(uint64_t seed, bool is_traced)
     *world = (struct world){(enum cast)(seed % CAST_COUNT), .rng = {seed},
                             .store = {on_change, run, .author = BY_OTHERS}, .is_traced = is_traced};
     agenda_init(&world->agenda);
-    run->server.store = &world->store;
+    run->server.world = world;
     run->network = (struct network){world, .server = &run->server};
     run->weather.network = &run->network;
-    run->bind_judge.world = run->job_judge.world = world;
+    run->bind_judge.world = run->job_judge.world = run->upgrade_judge.world = world;
     run->act.keep = let_users_act;
     run->chores.keep = do_chores;
 
     set_scene(run);
     storm(run, SEASON_STORM, PICK(world, storms_s) * SECOND_MS);
-    come_to_rest(run, SEASON_CALM);
+    come_to_rest(run);
+    world->is_untouched = true;
+    run->room_was_kept = replicas_keep_room(run->replicas, run->replica_count);
+    map_free(&run->bind_judge.nominated);
     storm(run, SEASON_AFTERSHOCK, AFTERSHOCK_MS);
-    come_to_rest(run, SEASON_LAST_CALM);
+    come_to_rest(run);
 
     struct outcome outcome = {world->has_failed, world->failure, .digest = run->digest};
     for (enum occurrence occurrence = 0; occurrence < OCCURRENCE_COUNT; occurrence++)

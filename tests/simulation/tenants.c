@@ -83,7 +83,7 @@ static void change_pod(struct world *world, json_t *pod)
 void tenants_act(struct world *world)
 {
     /* Few, so that they are reused, and fewer where others want room too. */
-    static const int name_counts[CAST_COUNT] = {30, 15, 6};
+    static const int name_counts[CAST_COUNT] = {30, 15, 6, 6};
     char name[sizeof "pod-2147483647"];
     snprintf(name, sizeof name, "pod-%d", world_pick(world, name_counts[world->cast]));
     json_t *pod = store_get(&world->store, "pods", name);

@@ -13,6 +13,13 @@ bool world_one_in(struct world *world, int count)
     return !world_pick(world, count);
 }
 
+json_t *world_pick_object(struct world *world, const char *resource)
+{
+    const struct collection *collection = store_collection(&world->store, resource);
+    size_t count = collection->by_name.count;
+    return count ? collection->listed[world_pick(world, (int)count)] : NULL;
+}
+
 int64_t world_within(struct world *world, int64_t most_ms)
 {
     return world->agenda.now_ms + rng_between(&world->rng, 0, most_ms);

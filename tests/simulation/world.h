@@ -22,6 +22,7 @@ enum cast {
     CAST_PODS,
     CAST_TEAMS, /* Queues and gangs. */
     CAST_JOBS,  /* And the controller. */
+    CAST_FLEET, /* And the operator. */
     CAST_COUNT,
 };
 
@@ -29,7 +30,6 @@ enum season {
     SEASON_STORM,      /* Users act, and everything fails. */
     SEASON_CALM,       /* Neither. */
     SEASON_AFTERSHOCK, /* Only allot and its connections fail, in a cluster that was at rest. */
-    SEASON_LAST_CALM,
 };
 
 struct world {
@@ -40,6 +40,7 @@ struct world {
     struct store store;
     int64_t counts[OCCURRENCE_COUNT];
     int64_t active_ms; /* When anything but a Lease was last written, or asked to be. */
+    bool is_untouched; /* It was at rest, and nothing but faults has happened since. */
     bool is_traced;
     bool has_failed;
     struct err failure; /* The first. */
@@ -47,7 +48,8 @@ struct world {
 
 int world_pick(struct world *world, int count); /* From 0 to count - 1. */
 bool world_one_in(struct world *world, int count);
-int64_t world_within(struct world *world, int64_t most_ms); /* A time from now on. */
+json_t *world_pick_object(struct world *world, const char *resource); /* NULL if there is none. */
+int64_t world_within(struct world *world, int64_t most_ms);           /* A time from now on. */
 
 void world_note(struct world *world, enum occurrence occurrence, const char *subject);
 void world_trace(const struct world *world, const char *format, ...) PRINTF_LIKE(2);
