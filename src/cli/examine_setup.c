@@ -94,7 +94,7 @@ void examine_access(struct examination *examination)
     struct checkup *checkup = &examination->checkup;
     const struct installation *installation = &examination->lookout.installation;
     struct buf list = {0};
-    lookout_list_gaps(&examination->lookout, &list);
+    observer_list_gaps(&examination->lookout.observer, &list);
     if (list.length)
         checkup_add(checkup, &short_sighted, "kubectl auth can-i --list", "%s", list.bytes);
     buf_truncate(&list, 0);

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "cli/session.h"
 #include "cli/sharing_flags.h"
-#include "dialect/kinds.h"
 
 /* Its own, and those that it takes over. */
 static const char *usual_names[] = {"allot", "volcano", "hami-scheduler"};
@@ -123,22 +122,10 @@ const char *lookout_namespace(const struct lookout *lookout, const char *flag)
     return text_or(flag, text_or(lookout->client.config.ns, "default"));
 }
 
-void lookout_list_gaps(const struct lookout *lookout, struct buf *list)
-{
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        /* Hardly any cluster has these two, and RBAC forbids before it says so. */
-        bool is_rare = kind == KIND_CARD_BAN || kind == KIND_COSCHEDULING_GROUP;
-        if (is_rare || observer_sight(&lookout->observer, kind) != SIGHT_FORBIDDEN)
-            continue;
-        buf_separate(list, ", ");
-        buf_append_text(list, kinds[kind].resource);
-    }
-}
-
 void lookout_warn_of_gaps(const struct lookout *lookout)
 {
     struct buf gaps = {0};
-    lookout_list_gaps(lookout, &gaps);
+    observer_list_gaps(&lookout->observer, &gaps);
     if (gaps.length)
         fprintf(stderr, "warning: this leaves out what you may not list: %s\n", gaps.bytes);
     buf_free(&gaps);

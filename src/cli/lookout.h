@@ -39,8 +39,6 @@ void lookout_close(struct lookout *lookout);
 /* The flag's value, if it is not NULL, or the context's. */
 const char *lookout_namespace(const struct lookout *lookout, const char *flag);
 
-/* Fills the empty `list` with the kinds that it was forbidden to load. */
-void lookout_list_gaps(const struct lookout *lookout, struct buf *list);
 void lookout_warn_of_gaps(const struct lookout *lookout);
 
 /* Prints the error, and returns EXIT_FAILED. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "dialect/kinds.h"
 #include "net/address.h"
 #include "view/web_page.h"
 
@@ -29,33 +28,20 @@ static bool is_meant_for_us(const struct http_exchange *exchange)
            (host_is_loopback(host) || (address_is_valid(host) && address_is_loopback(host)));
 }
 
-/* NULL if the user may list all that the page shows. */
-static const char *describe_blindness(const struct observer *observer, struct arena *arena)
-{
-    const char *unseen = NULL;
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        bool is_shown = kind == KIND_QUEUE || kind_is_gang_spec(kind);
-        if (!is_shown || observer_sight(observer, kind) != SIGHT_FORBIDDEN)
-            continue;
-        unseen = arena_printf(arena, "%s%s%s (%s)", text_or(unseen, ""), unseen ? ", " : "",
-                              kinds[kind].resource, kinds[kind].api_version);
-    }
-    return unseen ? arena_printf(arena, "Queues and gangs may be wrong, as you may not list %s.",
-                                 unseen)
-                  : NULL;
-}
-
 static struct snapshot_origin describe_origin(const struct observer *observer, struct arena *arena)
 {
     struct err err;
     bool is_stale = !observer_is_current(observer, &err);
-    const char *blindness = describe_blindness(observer, arena);
+    struct buf gaps = {0};
+    observer_list_gaps(observer, &gaps);
     struct strings warnings = {.items = arena_alloc(arena, WARNINGS_MAX, sizeof *warnings.items)};
     if (is_stale)
         warnings.items[warnings.count++] =
             arena_printf(arena, "This may be out of date: %s", err.text);
-    if (blindness)
-        warnings.items[warnings.count++] = blindness;
+    if (gaps.length)
+        warnings.items[warnings.count++] =
+            arena_printf(arena, "This leaves out what you may not list: %s", gaps.bytes);
+    buf_free(&gaps);
     return (struct snapshot_origin){observer->client->connection.endpoint.base_url, warnings,
                                     is_stale};
 }

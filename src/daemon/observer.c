@@ -98,6 +98,18 @@ bool observer_is_shut_out(const struct observer *observer)
            observer_sight(observer, KIND_POD) == SIGHT_FORBIDDEN;
 }
 
+void observer_list_gaps(const struct observer *observer, struct buf *list)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        /* Hardly any cluster has these two, and RBAC forbids before it says so. */
+        bool is_rare = kind == KIND_CARD_BAN || kind == KIND_COSCHEDULING_GROUP;
+        if (is_rare || observer_sight(observer, kind) != SIGHT_FORBIDDEN)
+            continue;
+        buf_separate(list, ", ");
+        buf_append_text(list, kinds[kind].resource);
+    }
+}
+
 static bool is_settled(const struct watch *watch)
 {
     return watch->loaded || watch->denied || watch->status == STATUS_FORBIDDEN;

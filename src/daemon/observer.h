@@ -65,6 +65,9 @@ bool observer_is_current(const struct observer *observer, struct err *err);
 enum sight observer_sight(const struct observer *observer, enum kind kind);
 bool observer_is_shut_out(const struct observer *observer); /* Of nodes or pods, by its rights. */
 
+/* Fills the empty `list` with the kinds that it was forbidden to load. */
+void observer_list_gaps(const struct observer *observer, struct buf *list);
+
 /* Every live pod by name, a waiting one with the reason that its status shows. It brings gangs and
  * shares up to date, and lasts until the next wait. */
 struct report observer_report(struct observer *observer, struct arena *arena);

@@ -236,6 +236,18 @@ def test_a_thousand_nodes_fit_two_screens_and_long_lists_unfold(show):
     assert (page.count(".found a"), page.text(".found .more")) == (108, "Show 12 more")
 
 
+def test_victims_are_listed_and_a_cordoned_card_is_not_idle(show):
+    page = show(
+        node("open", {GPU: 1}),
+        node("closed", {GPU: 1}, unschedulable=True),
+        pod("low", gpu(), nodeName="open"),
+        pod("high", gpu(), priority=10),
+    )
+    assert page.texts(".preempted li") == ["default/low it is preempted from open by default/high"]
+    assert page.count(".node .closed") == page.count(f"{tile('closed')} .closed") == 1
+    assert "Idle cards 0" in page.texts("#summary div")
+
+
 def test_long_names_keep_the_part_that_differs(show):
     page = show(
         node("ip-10-0-0-7.eu-west-1.compute.internal", {GPU: 1}), node("10.0.0.8", {GPU: 1})

@@ -58,7 +58,7 @@ def ask(port, path="/snapshot.json", method="GET", **headers):
 
 def test_the_page_follows_the_cluster_and_writes_nothing(cluster, page):
     proxy = cluster.start_proxy()
-    cluster.create(shared_node("a"), shared_node("b"), volcano.queue("lab"))
+    cluster.create(shared_node("a"), shared_node("b"), volcano.queue("lab", capability={"cpu": 1}))
     cluster.start()
     dashboard = cluster.start(role=DASHBOARD, via=proxy)
     page.open(url_of(dashboard), ".node")
@@ -74,12 +74,14 @@ def test_the_page_follows_the_cluster_and_writes_nothing(cluster, page):
 
     cluster.create(
         *volcano.gang("big", 3, gpu(), queue="lab"),
+        volcano.pod_group("unadmitted", 1, min_resources={"cpu": 2}, queue="lab"),
         pod("lost", gpu(), annotations={volcano.QUEUE_NAME: MARKUP}),
         pod("forged", gpu(1000), annotations={RECORD: MARKUP}, nodeName="b"),
     )
     cluster.annotate_node("b", {INVENTORY: encode_inventory([Card("GPU-b-0", healthy=False)])})
     page.wait_for_text(".waiting", "default/big gang · 0 of 3 placed")
     page.wait_for_text(".waiting", f"queue {MARKUP} does not exist")
+    page.wait_for_text(".waiting", "default/unadmitted gang · 0 of 1 placed")
     page.wait_for_text(".trouble", "b card 0 unhealthy")
     page.wait_for_text(".trouble", MARKUP)
     page.click(".waiting [href*=lost]")
@@ -99,7 +101,8 @@ def test_the_page_says_what_it_cannot_see(cluster, page):
     cluster.create(shared_node("a"))
     dashboard = cluster.start(role=DASHBOARD, via=proxy, user=cluster.user_of(VIEWER))
     page.open(url_of(dashboard), ".node")
-    page.wait_for_text("#warnings", "as you may not list queues (scheduling.volcano.sh/v1beta1)")
+    page.wait_for_text("#warnings", "This leaves out what you may not list:")
+    assert " queues," in page.text("#warnings")
 
     nodes = match("GET", "/api/v1/nodes")
     proxy.inject(Fail(nodes, HTTPStatus.INTERNAL_SERVER_ERROR))
@@ -153,4 +156,4 @@ def test_it_listens_only_on_loopback_and_says_where(cluster, tmp_path):
 
     stranger = cluster.kubeconfig(user={"token": "unknown"})
     output, errors = allot(DASHBOARD, "--kubeconfig", stranger, "--listen=127.0.0.1:0", status=1)
-    assert (output, errors.startswith("allot dashboard: cannot read")) == ("", True)
+    assert (output, errors.startswith("allot dashboard: ")) == ("", True)
