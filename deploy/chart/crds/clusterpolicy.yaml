@@ -165,7 +165,18 @@ spec:
                 nodeStatusExporter: *component
                 mig: {<<: *open, properties: {strategy: {type: string, enum: [none, single, mixed]}}}
                 migManager:
-                  {<<: *open, properties: {<<: *common, config: *choice, gpuClientsConfig: *named}}
+                  <<: *open
+                  properties:
+                    <<: *common
+                    gpuClientsConfig: *named
+                    config:
+                      <<: *open
+                      properties:
+                        name: *text
+                        default:
+                          description: For nodes with no layout. Name others in nvidia.com/mig.config.
+                          type: string
+                          enum: ["", all-disabled]
                 validator:
                   <<: *open
                   properties:

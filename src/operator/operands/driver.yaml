@@ -55,17 +55,22 @@ parts:
             - {when: part.usesApt, value: /usr/local/share/ca-certificates}
             - {when: part.usesZypper, value: /etc/pki/trust/anchors}
             - /etc/pki/ca-trust/extracted/pem
-      # The host's subscription. CRI-O mounts Red Hat's by itself.
+      # The host's subscription. CRI-O mounts Red Hat's by itself. A file has a type, as a runtime
+      # would put a folder on the host in the place of one that is missing.
       - when: pool.os == rhel
         unless: [part.repositories, part.runtime == crio]
         value:
           - {host: /etc/pki/entitlement, at: /run/secrets/etc-pki-entitlement, readOnly: true}
-          - {host: /etc/yum.repos.d/redhat.repo, at: /run/secrets/redhat.repo, readOnly: true}
+          - volume: {hostPath: {path: /etc/yum.repos.d/redhat.repo, type: File}}
+            at: /run/secrets/redhat.repo
+            readOnly: true
           - {host: /etc/rhsm, at: /run/secrets/rhsm, readOnly: true}
       - when: part.usesZypper
         value:
           - {host: /etc/zypp/credentials.d, readOnly: true}
-          - {host: /etc/SUSEConnect, readOnly: true}
+          - volume: {hostPath: {path: /etc/SUSEConnect, type: FileOrCreate}}
+            at: /etc/SUSEConnect
+            readOnly: true
 
   # For a guest with a vGPU.
   licence:

@@ -8,11 +8,13 @@ parts:
   hasVgpuPools: {first: ["${claim}", "${part.ownsVgpuManager}"]}
   hasVgpuDevices: {when: [sandboxWorkloads.enabled, vgpuDeviceManager.enabled], value: true}
   hasVfio: {when: [sandboxWorkloads.enabled, vfioManager.enabled], value: true}
-  hasSandboxPlugin: {when: [sandboxWorkloads.enabled, sandboxDevicePlugin.enabled], value: true}
-  hasKataPlugin:
-    when: [sandboxWorkloads.enabled, sandboxWorkloads.mode == kata, kataSandboxDevicePlugin.enabled]
-    value: true
-  hasConfidential: {when: [sandboxWorkloads.enabled, ccManager.enabled], value: true}
+
+  # NVIDIA's chart enables all three, and leaves it to the mode to say which of them run.
+  usesKata: {when: [sandboxWorkloads.enabled, sandboxWorkloads.mode == kata], value: true}
+  hasSandboxPlugin:
+    {when: [sandboxWorkloads.enabled, sandboxDevicePlugin.enabled], unless: part.usesKata, value: true}
+  hasKataPlugin: {when: [part.usesKata, kataSandboxDevicePlugin.enabled], value: true}
+  hasConfidential: {when: [part.usesKata, ccManager.enabled], value: true}
 
   sandboxVariables:
     - ["${part.ownNode}", "${part.otherRoot}"]
@@ -116,7 +118,7 @@ operands:
     pod:
       hostNetwork: ${validator.hostNetwork}
       initContainers:
-        - when: ccManager.enabled
+        - when: part.hasConfidential
           over: ${part.validation}
           name: cc-manager-validation
           env: [{COMPONENT: cc-manager}, "${part.sandboxVariables}"]

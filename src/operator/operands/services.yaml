@@ -4,7 +4,8 @@ parts:
     first:
       - {when: dcgmExporter.enablePodLabels, value: true}
       - {when: dcgmExporter.enablePodUID, value: true}
-      - {when: dcgmExporter.env.DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS.value, value: true}
+      - {when: dcgmExporter.env.DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS.value == true, value: true}
+      - {when: dcgmExporter.env.DCGM_EXPORTER_KUBERNETES_ENABLE_POD_UID.value == true, value: true}
   callsServer: {first: ["${part.seesPods}", "${dcgmExporter.env.DCGM_EXPORTER_CONFIGMAP_DATA.value}"]}
 
 operands:
@@ -134,7 +135,9 @@ operands:
               all-enabled: [{devices: all, mig-enabled: true, mig-devices: {}}]
           clients.yaml: |
             version: v1
-            systemd-services: [dcgm-exporter.service, dcgm.service, nvidia-dcgm.service, nvsm.service]
+            systemd-services:
+              [dcgm-exporter.service, dcgm.service, nvidia-dcgm.service, nv_peer_mem.service, nvsm.service,
+               nvsm-api-gateway.service, nvsm-core.service, nvsm-mqtt.service, nvsm-notifier.service]
     pod:
       runtimeClassName: ${part.runtimeClass}
       hostPID: true
