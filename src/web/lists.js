@@ -36,7 +36,7 @@ export function summary(cluster) {
     summaryItem(
       "Waiting pods",
       figure(waiting),
-      listed(gangs && counted(gangs, "gang")),
+      gangs ? `including ${counted(gangs, "gang")}` : "",
       waiting && "warn",
     ),
     summaryItem("Unhealthy cards", figure(unhealthy), "", unhealthy && "bad"),

@@ -82,7 +82,7 @@ def test_the_overview_has_cards_tenants_queues_and_what_waits(show):
         "Booked 46% 2.8 cards",
         "Memory booked 19% of 64 GiB",
         "Idle cards 2",
-        "Waiting pods 3 1 gang",
+        "Waiting pods 3 including 1 gang",
         "Unhealthy cards 1",
     ]
     assert page.texts("#legend button") == ["ml 2.5", "class 0.25"]
@@ -120,6 +120,14 @@ def test_a_click_leads_from_a_card_to_its_pod_and_on_to_the_queue(show):
 
     page.evaluate("() => history.back()")
     page.wait_for_text("#details h2", "ml/half")
+
+
+def test_the_map_stays_under_the_pointer_when_the_last_of_many_cards_is_opened(show):
+    page = show(shared_node("a", cards("a", 16)))
+    page.click(card("a", 15))
+    page.wait_for_text("#details .chosen", "GPU-a-15")
+    assert page.evaluate("() => document.getElementById('details').scrollTop") > 0
+    assert page.evaluate("() => scrollY") == 0
 
 
 def test_search_and_the_legend_narrow_the_map_and_the_lists(show):
