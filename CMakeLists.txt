@@ -51,7 +51,7 @@ compile_messages(sources src/node/kubelet.proto)
 add_library(allot-core STATIC ${sources})
 target_include_directories(allot-core SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/messages)
 target_include_directories(allot-core PUBLIC src)
-target_link_libraries(allot-core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(allot-core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 target_compile_definitions(allot-core PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
 
 add_executable(allot src/cli/main.c)
@@ -63,6 +63,8 @@ endif()
 
 add_executable(reclaim-plan bench/reclaim_plan.c)
 target_link_libraries(reclaim-plan PRIVATE allot-core)
+add_executable(core-scale bench/core_scale.c)
+target_link_libraries(core-scale PRIVATE allot-core)
 
 include(cmake/guests.cmake)
 add_subdirectory(src/limiter)

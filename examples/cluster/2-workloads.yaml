@@ -1,11 +1,11 @@
-# Two whole cards on one NUMA node.
+# Two whole A100s on one NUMA node.
 apiVersion: batch/v1
 kind: Job
 metadata: {name: train, namespace: ml}
 spec:
   template:
     metadata:
-      annotations: {nvidia.com/numa-bind: "true"}
+      annotations: {nvidia.com/use-gputype: A100, nvidia.com/numa-bind: "true"}
     spec:
       schedulerName: allot
       restartPolicy: Never

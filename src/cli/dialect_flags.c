@@ -36,10 +36,12 @@ struct flags dialect_flags(struct dialect_settings *settings, struct arena *aren
     const struct flag flags[] = {
         {"device-config-file", "FILE", "HAMi's device-config.yaml, and further vendors.",
          .text = &settings->config_file},
-        {"node-scheduler-policy", "POLICY", "For pods with cards: binpack (default) or spread.",
+        {"node-scheduler-policy", "POLICY",
+         "For pods with cards: binpack or spread, in the\nplace of the least waste.",
          .text = &settings->node_policy},
         {"gpu-scheduler-policy", "POLICY",
-         "binpack (default), spread, topology-aware, mutex,\nnuma, or a list of these.",
+         "Likewise for their cards: binpack, spread,\ntopology-aware, mutex, numa, or a list of "
+         "these.",
          .text = &settings->card_policy},
         {"node-label-selector", "KEY=VALUE,...", "Use the HAMi inventories of these nodes only.",
          .text = &settings->node_labels, .may_be_empty = true},

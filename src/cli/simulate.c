@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/dialect_flags.h"
 #include "cli/sharing_flags.h"
+#include "cli/simulate_trace.h"
 #include "daemon/conf_file.h"
 #include "sim/load.h"
 #include "sim/simulation.h"
@@ -15,7 +16,8 @@
 static const char description[] =
     "Runs the scheduler on files instead of a cluster, and shows every card with its tenants\n"
     "and why each waiting pod waits. A PATH is a YAML or JSON file, a folder of them, or -\n"
-    "for standard input. They may be manifests or the output of kubectl get.\n";
+    "for standard input. They may be manifests or the output of kubectl get.\n\n"
+    "With a trace instead, it shows how much of the GPUs each policy puts to use.\n";
 
 static const char examples[] =
     "  # The example cluster\n"
@@ -23,7 +25,9 @@ static const char examples[] =
     "  # Will this fit my cluster?\n"
     "  kubectl get nodes,pods,resourcequotas -A -o json | allot simulate - job.yaml\n\n"
     "  # Which pods would wait?\n"
-    "  allot simulate -o json manifests/ | jq '.pods[] | select(.state == \"waiting\")'\n";
+    "  allot simulate -o json manifests/ | jq '.pods[] | select(.state == \"waiting\")'\n\n"
+    "  # How well would a trace be packed?\n"
+    "  allot simulate --trace-nodes nodes.csv --trace-pods pods.csv --policy default,best-fit\n";
 
 struct outputs {
     bool as_json;
@@ -111,6 +115,7 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
     struct sched_options options = {0};
     const char *conf_path = NULL;
     struct dialect_settings settings = {0};
+    struct trace_settings trace = {0};
     const struct flag flags[] = {
         {"output", "FORMAT", "text (default) or json.", 'o', .text = &output},
         {"html", "FILE", "Also write the dashboard's page, as one file.", .text = &page_path},
@@ -118,8 +123,8 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
          "Place only this scheduler's pods. May be\nrepeated. Default: all.",
          .list = &options.scheduler_names},
     };
-    struct flags all =
-        flags_join(FLAGS_COPY(arena, flags), sharing_flags(&options, &conf_path, arena), arena);
+    struct flags all = flags_join(FLAGS_COPY(arena, flags), trace_flags(&trace, arena), arena);
+    all = flags_join(all, sharing_flags(&options, &conf_path, arena), arena);
     const struct command command = {NAME, "[FLAG]... PATH...", description, examples,
                                     flags_join(all, dialect_flags(&settings, arena), arena)};
     struct strings paths = {0};
@@ -132,16 +137,20 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
     if (page_path && looks_like_input(page_path))
         return usage_error(NAME, "--html: %s looks like an input, not a page to write",
                            text_excerpt(page_path).text);
-    if (!paths.count)
+    bool replays = trace_is_wanted(&trace);
+    if (replays && (paths.count || page_path))
+        return usage_error(NAME, "the flags for a trace go with neither a PATH nor --html");
+    if (!replays && !paths.count)
         return usage_error(NAME, "name a file or a folder, or - for standard input");
     struct dialect dialect;
     struct buf moot_keys = {0};
     status = dialect_from_settings(&dialect, NAME, &settings, &moot_keys);
     if (status == EXIT_DONE)
         status = apply_conf(conf_path, &dialect, &options);
+    const struct outputs outputs = {text_equal(output, "json"), page_path, paths};
     if (status == EXIT_DONE)
-        status = simulate(paths, &dialect, options,
-                          (struct outputs){text_equal(output, "json"), page_path, paths});
+        status = replays ? simulate_trace(&trace, &dialect, outputs.as_json, arena)
+                         : simulate(paths, &dialect, options, outputs);
     if (moot_keys.length)
         fprintf(stderr, "warning: in the device config, these have no effect: %s\n",
                 moot_keys.bytes);

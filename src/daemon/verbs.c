@@ -205,7 +205,7 @@ json_t *verb_prioritize(struct scheduler *scheduler, const struct value *request
         int64_t score = 0;
         if (visit->admitted && visit->pod->shape->family &&
             visit_fits(visit, inquiry.nodes[i], &miss)) {
-            int64_t packing = score_packing(visit->pod->shape, inquiry.nodes[i]);
+            int64_t packing = score_fullness(visit->pod->shape, inquiry.nodes[i]);
             score = 1 + (packing * (EXTENDER_SCORE_MAX - 1) + PACKING_WEIGHT - 1) / PACKING_WEIGHT;
         }
         json_array_append_new(scores, extender_score(inquiry.question.nodes[i].name, score));

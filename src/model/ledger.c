@@ -129,6 +129,7 @@ static void set_node_spec(struct ledger *ledger, const char *name, const struct 
     }
     apply_bans(ledger, node);
     ledger_touch(ledger, node);
+    node->respecified = node->changed;
 }
 
 static void rank(struct ledger *ledger, struct pod *pod)
@@ -188,9 +189,19 @@ static bool is_in_a_gang(const struct pod *pod)
     return pod->ours || (asked->spec_key && asked->kind == KIND_POD_GROUP);
 }
 
+static void count_pod(struct ledger *ledger, const struct pod *pod, int change)
+{
+    if (!pod->shape->cards.count || pod->finished || pod->stand_in)
+        return;
+    pod->shape->card_pods += (size_t)change;
+    ledger->card_pods += (size_t)change;
+    ledger->card_pod_turnover++;
+}
+
 static void enter_pod(struct ledger *ledger, struct pod *pod)
 {
     const struct membership *asked = &pod->membership;
+    count_pod(ledger, pod, 1);
     if (is_in_a_gang(pod))
         gangs_join(
             &ledger->gangs,
@@ -232,6 +243,7 @@ static void enter(struct ledger *ledger, struct object *object)
 static struct gang *leave_pod(struct ledger *ledger, struct pod *pod)
 {
     struct gang *gang = pod->gang;
+    count_pod(ledger, pod, -1);
     unbook(ledger, pod);
     if (gang)
         gangs_leave(&ledger->gangs, pod);
@@ -270,6 +282,10 @@ static void replace(struct ledger *ledger, struct object *old, struct object *ob
     enum kind kind = old ? old->kind : object->kind;
     if (kind != KIND_POD)
         ledger->changed[kind] = ++ledger->clock;
+    if (kind == KIND_NODE)
+        ledger->refits +=
+            !old || !object ||
+            !node_specs_are_alike((struct node_spec *)old, (struct node_spec *)object);
     struct gang *left = old ? leave(ledger, old) : NULL;
     if (left && as_pod(old)->succeeded && !(object && as_pod(object)->succeeded))
         left->succeeded_gone++;

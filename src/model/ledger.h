@@ -24,14 +24,17 @@ struct ledger {
     struct list reserved, held; /* Of booked pods that are not bound. */
     struct map shapes;
     uint64_t shapes_seen;
-    int64_t lowest_priority; /* No booked pod has a lower one. */
-    struct map quotas;       /* Of quota_books. */
+    size_t card_pods;           /* Those that ask for cards, booked or not. */
+    uint64_t card_pod_turnover; /* How often one has entered or left. */
+    int64_t lowest_priority;    /* No booked pod has a lower one. */
+    struct map quotas;          /* Of quota_books. */
     struct gangs gangs;
 
     VEC(struct node *) nodes; /* By slot. A slot is reused, but never freed. */
     VEC(struct node *) spare_nodes;
     struct map nodes_by_name;
     size_t stalled_nodes;
+    uint64_t refits; /* How often a Node has come, gone, or become unlike itself. */
 
     uint64_t clock;              /* Advances with every change but to an unbooked pod. */
     struct list nodes_by_change; /* The latest last. */

@@ -85,6 +85,43 @@ int64_t node_counted_cards(const struct node_spec *spec)
     return count;
 }
 
+static bool labels_are_equal(struct labels a, struct labels b)
+{
+    bool equal = a.count == b.count;
+    for (size_t i = 0; equal && i < a.count; i++)
+        equal = text_equal(a.items[i].key, b.items[i].key) &&
+                text_equal(a.items[i].value, b.items[i].value);
+    return equal;
+}
+
+static bool resources_are_equal(struct resources a, struct resources b)
+{
+    bool equal = a.count == b.count;
+    for (size_t i = 0; equal && i < a.count; i++)
+        equal =
+            text_equal(a.items[i].name, b.items[i].name) && a.items[i].amount == b.items[i].amount;
+    return equal;
+}
+
+static bool stocks_are_alike(const struct stock *a, const struct stock *b)
+{
+    return a->family == b->family && a->inventory == b->inventory && a->count == b->count &&
+           a->has_partitions == b->has_partitions;
+}
+
+bool node_specs_are_alike(const struct node_spec *a, const struct node_spec *b)
+{
+    bool alike = a->stock_count == b->stock_count && a->card_count == b->card_count &&
+                 labels_are_equal(a->labels, b->labels) &&
+                 resources_are_equal(a->allocatable, b->allocatable);
+    for (size_t i = 0; alike && i < a->stock_count; i++)
+        alike = stocks_are_alike(&a->stocks[i], &b->stocks[i]);
+    for (size_t i = 0; alike && i < a->card_count; i++)
+        alike = text_equal(a->cards[i].type, b->cards[i].type) &&
+                share_equal(a->cards[i].capacity, b->cards[i].capacity);
+    return alike;
+}
+
 size_t node_find_card(const struct node_spec *spec, const struct family *family, const char *id)
 {
     size_t card = 0;

@@ -68,10 +68,12 @@ struct node {
     size_t unrecorded_pods;      /* That use cards without saying which. */
     uint64_t barred;             /* Bit i is set while a card ban names card i. */
     uint64_t shunned;            /* Likewise for the cards that one trial must keep off. */
+    uint64_t favoured;           /* And for those that it should try first. */
     const char *ban_fault;       /* Borrowed from that ban, or NULL. */
     bool stalled;                /* Its lock is not about to be free. */
 
-    uint64_t changed; /* The cluster's clock at its last change. */
+    uint64_t changed;     /* The cluster's clock at its last change. */
+    uint64_t respecified; /* The same for its Node. */
     struct link by_change;
 };
 
@@ -97,6 +99,9 @@ const char *node_inventory_fault(const struct node_spec *spec);
 
 /* How many whole cards it has that are in no inventory. */
 int64_t node_counted_cards(const struct node_spec *spec);
+
+/* Whether the two have the same labels and offer the same, their health and taints aside. */
+bool node_specs_are_alike(const struct node_spec *a, const struct node_spec *b);
 
 /* Returns card_count if there is no such card. */
 size_t node_find_card(const struct node_spec *spec, const struct family *family, const char *id);

@@ -31,6 +31,7 @@ enum policy {
     POLICY_DEFAULT,
     POLICY_BINPACK,
     POLICY_SPREAD,
+    POLICY_BEST_FIT, /* For nodes, and only as a yardstick in simulations. */
 };
 
 /* Which cards a pod accepts. An empty list is no constraint. */
@@ -70,6 +71,7 @@ struct shape {
     const char *key;    /* Equal keys mean equal shapes. */
     uint64_t serial;    /* Short for the key, once it is in a ledger. */
     size_t holders;
+    size_t card_pods;  /* The pods in that ledger that have it, if it asks for cards. */
     struct map *table; /* Where it is interned, or NULL. */
 
     struct resources requests; /* Without zeros; sorted by name. */
@@ -102,6 +104,9 @@ struct shape {
 
 /* For a shape that is being made. The first refusal stands. */
 void shape_refuse(struct shape *shape, enum wait_reason reason, const char *message);
+
+/* Of the labels, taints and types of card that it accepts. */
+uint64_t shape_digest_tastes(const struct shape *shape);
 
 struct shape *shape_hold(struct shape *shape);
 void shape_release(struct shape *shape); /* Accepts NULL. */

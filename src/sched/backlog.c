@@ -167,6 +167,7 @@ static void close_line(struct backlog *backlog, struct line *line)
 {
     heap_remove(&backlog->to_explain, &line->to_explain);
     list_remove(&line->blocked);
+    list_remove(&line->in_bay);
     map_remove(&backlog->lines, line->key);
     leave_aisle(backlog, line->aisle);
     heap_free(&line->waiters);
@@ -414,16 +415,21 @@ size_t backlog_standing(const struct backlog *backlog)
 void backlog_block(struct backlog *backlog, struct line *line)
 {
     heap_remove(&line->aisle->ready, &line->ready);
+    list_remove(&line->in_bay);
     list_append(&backlog->blocked, &line->blocked);
+}
+
+void backlog_unblock(struct line *line)
+{
+    list_remove(&line->in_bay);
+    list_remove(&line->blocked);
+    heap_put(&line->aisle->ready, &line->ready);
 }
 
 void backlog_unblock_all(struct backlog *backlog)
 {
-    struct link *link;
-    while ((link = list_pop(&backlog->blocked))) {
-        struct line *line = CONTAINER_OF(link, struct line, blocked);
-        heap_put(&line->aisle->ready, &line->ready);
-    }
+    while (backlog->blocked.count)
+        backlog_unblock(CONTAINER_OF(backlog->blocked.first, struct line, blocked));
     LIST_FOR_EACH (in_use, &backlog->aisles_in_use)
         mem_replace(&CONTAINER_OF(in_use, struct aisle, in_use)->stopped_by, NULL);
 }

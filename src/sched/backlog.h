@@ -11,6 +11,7 @@
 #include "base/heap.h"
 #include "model/gang.h"
 #include "sched/explanation.h"
+#include "sched/extent.h"
 
 /* What a pod's gang makes of its place. */
 struct standing {
@@ -71,6 +72,11 @@ struct line {
     struct link blocked;
     uint64_t no_node_as_of; /* When, on the ledger's clock, no node fitted its shape; or 0. */
 
+    /* Kept by sleepers.h. */
+    struct link in_bay;
+    struct extent need;
+    bool was_suited; /* Some node would have fitted it, if that had been empty. */
+
     /* Kept by reports.h. */
     struct explanation explanation;
     bool explained;
@@ -85,7 +91,9 @@ struct backlog {
     struct map lines;   /* By key. */
     struct map aisles;  /* By name. */
     struct list aisles_in_use;
-    struct list blocked;
+    /* A blocked line is in one of these. Those that sleep are in the last once they have been
+     * explained, until there is news. See sleepers.h. */
+    struct list blocked, asleep, asleep_explained;
     struct heap resting;    /* Waiters, by the end of their rest. */
     struct heap to_explain; /* Lines, by explain_at_ms. */
     struct list entered;    /* Waiters whose status may not say what their line does. */
@@ -144,7 +152,8 @@ bool waiter_goes_before(const struct waiter *a, const struct waiter *b); /* Both
 struct waiter *line_first(const struct line *line);
 struct waiter *line_waiter(const struct line *line, size_t index); /* In no particular order. */
 void backlog_block(struct backlog *backlog, struct line *line);
-void backlog_unblock_all(struct backlog *backlog);
+void backlog_unblock(struct line *line);
+void backlog_unblock_all(struct backlog *backlog); /* But for those that sleep. */
 
 /* When the next rest ends, or NEVER. */
 int64_t backlog_deadline(const struct backlog *backlog);

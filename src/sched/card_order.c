@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-#define SORT_KEYS 5
+#define SORT_KEYS 6
 
 struct ranked_card {
     int64_t keys[SORT_KEYS]; /* Lower is better; earlier keys count first. */
@@ -96,8 +96,8 @@ static struct ranked_card rank(const struct shape *shape, const struct card_requ
         first = links_to(node->spec, index, candidates);
 
     return (struct ranked_card){
-        .keys = {first, preference->numa_first ? numa : 0, direction * fullness, numa,
-                 -direction * memory_left},
+        .keys = {first, !set_has(node->favoured, index), preference->numa_first ? numa : 0,
+                 direction * fullness, numa, -direction * memory_left},
         .card = (uint8_t)index,
     };
 }

@@ -13,6 +13,20 @@ static bool type_matches_any(const char *type, struct strings parts)
     return false;
 }
 
+bool card_filter_accepts_type(const struct card_filter *filter, const char *type)
+{
+    return (!filter->types.count || type_matches_any(type, filter->types)) &&
+           !type_matches_any(type, filter->not_types);
+}
+
+bool card_suits(const struct shape *shape, const struct card_request *request,
+                const struct card *card)
+{
+    return card->family == shape->family &&
+           card_filter_accepts_type(&shape->card_filter, card->type) &&
+           card_request_share(request, card).memory_mib <= card->capacity.memory_mib;
+}
+
 static enum cause test_filter(const struct shape *shape, const struct node *node, size_t index,
                               bool partitioned)
 {
@@ -26,8 +40,7 @@ static enum cause test_filter(const struct shape *shape, const struct node *node
         return CAUSE_CARD_CORDON;
     if (card->partitioned != partitioned || (filter->modes && !strstr(filter->modes, card->mode)))
         return CAUSE_CARD_MODE;
-    if ((filter->types.count && !type_matches_any(card->type, filter->types)) ||
-        type_matches_any(card->type, filter->not_types))
+    if (!card_filter_accepts_type(filter, card->type))
         return CAUSE_CARD_TYPE;
     if ((filter->ids.count && !strings_contain(filter->ids, card->id)) ||
         strings_contain(filter->not_ids, card->id))

@@ -29,6 +29,12 @@ static inline int64_t set_size(uint64_t set)
 bool card_wanted_alone(const struct shape *shape, const struct card_request *request,
                        const struct card *card);
 
+bool card_filter_accepts_type(const struct card_filter *filter, const char *type);
+
+/* Whether the pod accepts the card's type, and the request would fit it if it were idle. */
+bool card_suits(const struct shape *shape, const struct card_request *request,
+                const struct card *card);
+
 /* Fails if there are fewer such cards than the request needs. */
 bool card_candidates(const struct shape *shape, const struct card_request *request,
                      const struct node *node, card_set *candidates, struct miss *miss);

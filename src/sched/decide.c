@@ -50,8 +50,13 @@ static void refuse(struct sched *sched, struct line *line, enum outcome outcome,
     bool only_nodes_help = outcome == OUTCOME_NO_NODE && !sched->options.sharing.reclaim;
     line->no_node_as_of = only_nodes_help ? sched->ledger.clock : 0;
     settle_block(sched, line, NULL);
-    if (queue_of(pod)->spec->fifo && could_run_in_time(sched, pod))
-        settle_keep_place(sched, line);
+    if (queue_of(pod)->spec->fifo) {
+        if (could_run_in_time(sched, pod))
+            settle_keep_place(sched, line);
+    } else if (outcome == OUTCOME_NO_NODE && !in_real_gang(pod)) {
+        sleepers_add(&sched->sleepers, &sched->backlog, &sched->ledger, line,
+                     plan_reach(sched, pod), only_nodes_help);
+    }
 }
 
 static void decide_lone(struct sched *sched, struct line *line, int64_t now_ms,

@@ -10,12 +10,14 @@
 void visit_begin(struct visit *visit, struct sched *sched, struct pod *pod)
 {
     *visit = (struct visit){sched, .pod = pod};
+    sketchbook_update(&sched->tables.sketchbook, &sched->ledger);
     visit->stand_in = offers_find(&sched->offers, &sched->ledger, pod->object.key);
     if (visit->stand_in) {
         node_set_lifted(visit->stand_in, true);
         quota_unbook(&sched->ledger.quotas, visit->stand_in);
     }
-    visit->admitted = trial_begin_devices(&visit->trial, &sched->ledger, pod, &visit->why_not);
+    visit->admitted =
+        trial_begin_devices(&visit->trial, &sched->ledger, &sched->tables, pod, &visit->why_not);
 }
 
 void visit_end(struct visit *visit)
@@ -41,10 +43,23 @@ bool visit_fits(struct visit *visit, struct node *node, struct miss *miss)
     return fits_if_known(&visit->trial, node, miss);
 }
 
+/* The sketchbook counts the room that is kept for the guest itself. */
+static int64_t packing_on(const struct visit *visit, const struct appetite *appetite,
+                          const struct node *node)
+{
+    const struct sketchbook *sketchbook = &visit->sched->tables.sketchbook;
+    if (!visit->stand_in || visit->stand_in->node != node)
+        return score_packing(appetite, sketchbook_get(sketchbook, node));
+    struct sketch sketch;
+    sketch_node(&sketch, node, &sketchbook->forecast);
+    return score_packing(appetite, &sketch);
+}
+
 /* A score costs less than a search for cards, so only a node that would win is searched. */
 size_t visit_choose(struct visit *visit, struct node *const *nodes, size_t count)
 {
     const struct shape *shape = visit->pod->shape;
+    const struct appetite appetite = appetite_of(shape, &visit->sched->tables.sketchbook.forecast);
     struct placement placement = {0};
     size_t best = count;
     int64_t best_score = INT64_MIN;
@@ -53,7 +68,8 @@ size_t visit_choose(struct visit *visit, struct node *const *nodes, size_t count
         struct miss miss;
         if (!node || !node->spec)
             continue;
-        int64_t score = score_packing(shape, node) - node_stalls(node, shape) * SCORE_BEYOND_ALL;
+        int64_t score =
+            packing_on(visit, &appetite, node) - node_stalls(node, shape) * SCORE_BEYOND_ALL;
         bool would_win = score > best_score ||
                          (score == best_score && strcmp(node->name, nodes[best]->name) < 0);
         if (would_win && trial_fits(&visit->trial, node, &miss)) {
@@ -132,7 +148,7 @@ bool guest_reserve(struct sched *sched, struct pod *pod, const char *node_name,
     struct node *node = map_get(&sched->ledger.nodes_by_name, node_name);
     struct trial trial;
     struct miss miss;
-    bool admitted = trial_begin_devices(&trial, &sched->ledger, pod, why);
+    bool admitted = trial_begin_devices(&trial, &sched->ledger, &sched->tables, pod, why);
     bool fits = admitted && fits_if_known(&trial, node, &miss);
     if (fits) {
         ledger_reserve(&sched->ledger, pod, node, trial_grants(&trial));

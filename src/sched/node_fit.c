@@ -168,6 +168,47 @@ bool node_could_fit(const struct shape *shape, const struct node *node, struct e
            cards_fit(shape, node, NO_QUOTA, effort, &choice, &miss);
 }
 
+static bool cards_suit(const struct shape *shape, const struct node_spec *spec)
+{
+    const struct stock *stock = node_stock(spec, shape->family);
+    if (!stock || stock->inventory == INVENTORY_NONE)
+        return !needs_inventory(shape);
+    for (size_t i = 0; !stock->has_partitions && i < shape->cards.count; i++) {
+        int64_t suitable = 0;
+        for (size_t card = stock->first; card < stock->first + stock->count; card++)
+            suitable += card_suits(shape, &shape->cards.items[i], &spec->cards[card]);
+        if (suitable < shape->cards.items[i].count)
+            return false;
+    }
+    return true;
+}
+
+bool node_suits(const struct shape *shape, const struct node_spec *spec)
+{
+    for (size_t i = 0; i < shape->requests.count; i++) {
+        const struct resource *request = &shape->requests.items[i];
+        if (request->amount > resources_get(spec->allocatable, request->name))
+            return false;
+    }
+    return selector_matches(shape->node_labels, spec->labels) &&
+           node_selector_matches(shape->node_affinity, spec->object.name, spec->labels) &&
+           (!shape->cards.count || cards_suit(shape, spec));
+}
+
+bool node_is_to_taste(const struct shape *shape, const struct node_spec *spec)
+{
+    struct miss miss;
+    bool has_type = !spec->card_count;
+    for (size_t i = 0; !has_type && i < spec->card_count; i++)
+        has_type = card_filter_accepts_type(&shape->card_filter, spec->cards[i].type);
+    return has_type && node_is_eligible(shape, spec, &miss);
+}
+
+bool node_could_ever_fit(const struct shape *shape, const struct node *node)
+{
+    return node->spec && node_is_to_taste(shape, node->spec) && node_suits(shape, node->spec);
+}
+
 /* kube-scheduler is told to ignore these. Those that no node offers are some other extender's. */
 static bool is_device(const struct shape *shape, const struct node *node, const char *resource)
 {

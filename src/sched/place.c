@@ -5,20 +5,32 @@
 
 #include "base/number.h"
 #include "sched/node_fit.h"
-#include "sched/score.h"
+#include "sched/ranking.h"
+
+struct scoring {
+    const struct attempt *attempt;
+    struct appetite appetite;
+};
 
 static int32_t score_if_fitting(const void *context, const struct node *node)
 {
-    const struct attempt *attempt = context;
-    const struct shape *shape = attempt->pod->shape;
-    return node_could_fit(shape, node, attempt->effort) ? score_node(shape, node) : NO_ENTRY;
+    const struct scoring *scoring = context;
+    const struct attempt *attempt = scoring->attempt;
+    return node_could_fit(attempt->pod->shape, node, attempt->effort)
+               ? score_node(&scoring->appetite, sketchbook_get(&attempt->tables->sketchbook, node))
+               : NO_ENTRY;
 }
 
 const int32_t *place_scores(const struct attempt *attempt)
 {
-    const char *key = arena_printf(attempt->arena, "score %" PRIu64, attempt->pod->shape->serial);
-    return tables_get(attempt->tables, attempt->ledger,
-                      (struct table_spec){key, score_if_fitting, .context = attempt});
+    const struct shape *shape = attempt->pod->shape;
+    struct sketchbook *sketchbook = &attempt->tables->sketchbook;
+    sketchbook_update(sketchbook, attempt->ledger);
+    const struct scoring scoring = {attempt, appetite_of(shape, &sketchbook->forecast)};
+    const char *key = arena_printf(attempt->arena, "score %" PRIu64, shape->serial);
+    return tables_get(
+        attempt->tables, attempt->ledger,
+        (struct table_spec){key, score_if_fitting, &scoring, .edition = sketchbook->edition});
 }
 
 /* Returns whether any node suits the shape, be it refused by the rules about other pods. */
@@ -85,10 +97,16 @@ static void put_last(struct candidates candidates, const struct shape *shape, co
     }
 }
 
-enum outcome place(struct trial *trial, const char *shunned)
+static bool is_barred_everywhere(const struct trial *trial)
+{
+    return claims_find_taken(&trial->attempt, trial->claims) ||
+           !trial_may_pass_ceilings(trial, NULL);
+}
+
+enum outcome place_plainly(struct trial *trial, const char *shunned)
 {
     const struct attempt *attempt = &trial->attempt;
-    if (claims_find_taken(attempt, trial->claims) || !trial_may_pass_ceilings(trial, NULL))
+    if (is_barred_everywhere(trial))
         return OUTCOME_REFUSED;
     struct candidates candidates = {
         .items = mem_resize(NULL, attempt->ledger->nodes.count, sizeof *candidates.items)};
@@ -101,4 +119,22 @@ enum outcome place(struct trial *trial, const char *shunned)
     }
     free(candidates.items);
     return outcome;
+}
+
+/* The other rules only refuse nodes or put them last, so the ranking's best wins if it escapes. */
+enum outcome place(struct trial *trial, const char *shunned)
+{
+    const struct shape *shape = trial->attempt.pod->shape;
+    if (preferences_matter(shape, trial->peers.others_terms))
+        return place_plainly(trial, shunned);
+    if (is_barred_everywhere(trial))
+        return OUTCOME_REFUSED;
+    struct node *best = ranking_best(&trial->attempt);
+    struct miss miss;
+    if (!best)
+        return OUTCOME_NO_NODE;
+    if (!text_equal(best->name, shunned) && !node_stalls(best, shape) &&
+        trial_fits(trial, best, &miss))
+        return OUTCOME_FITS;
+    return place_plainly(trial, shunned);
 }

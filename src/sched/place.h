@@ -13,5 +13,8 @@ enum outcome {
 /* A stalled node is taken only if no other fits, and one named `shunned` last of all. */
 enum outcome place(struct trial *trial, const char *shunned);
 
+/* The same answer, by comparing all nodes with each other. */
+enum outcome place_plainly(struct trial *trial, const char *shunned);
+
 /* Each node's score for the attempt's shape, or NO_ENTRY where that does not fit. */
 const int32_t *place_scores(const struct attempt *attempt);

@@ -100,6 +100,18 @@ static void weigh_spread(struct opinions *opinions, const struct spread *spread)
     }
 }
 
+bool preferences_matter(const struct shape *shape, struct term_list others_terms)
+{
+    bool matter = shape->node_preferences.count > 0;
+    for (size_t i = 0; i < shape->terms.count; i++)
+        matter |= shape->terms.items[i].kind == TERM_PREFERS;
+    for (size_t i = 0; i < others_terms.count; i++)
+        matter |= others_terms.items[i]->kind != TERM_REPELS;
+    for (size_t i = 0; i < shape->spreads.count; i++)
+        matter |= !shape->spreads.items[i].required;
+    return matter;
+}
+
 void preferences_apply(const struct attempt *attempt, struct term_list others_terms,
                        struct candidates candidates)
 {

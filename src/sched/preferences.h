@@ -13,6 +13,9 @@ struct candidates {
     size_t count;
 };
 
+/* False if preferences_apply() would change no score. */
+bool preferences_matter(const struct shape *shape, struct term_list others_terms);
+
 /* Adds to the scores for preferred node affinity, preferred pod affinity and soft spread. */
 void preferences_apply(const struct attempt *attempt, struct term_list others_terms,
                        struct candidates candidates);

@@ -8,6 +8,9 @@
 #define EXPLAIN_PAUSE_MS SECOND_MS
 #define EXPLAIN_PAUSE_PER_LINE_MS 10
 
+/* Lines that sleep are explained again at this pace, which takes about 1% of a processor. */
+#define NODES_JUDGED_PER_MS 25
+
 /* Rewording costs two writes a pod. This holds all waiting pods to 100 rewordings a second. */
 #define REWORD_PAUSE_PER_WAITER_MS 10
 #define FIGURES_PAUSE_MS (30 * SECOND_MS)
@@ -20,12 +23,28 @@ static void explain_by(struct backlog *backlog, struct line *line, int64_t at_ms
     heap_put(&backlog->to_explain, &line->to_explain);
 }
 
+static int64_t explain_pause_ms(const struct backlog *backlog)
+{
+    return max64(EXPLAIN_PAUSE_MS, (int64_t)backlog->lines.count * EXPLAIN_PAUSE_PER_LINE_MS);
+}
+
 void reports_line_blocked(struct backlog *backlog, struct line *line)
 {
-    int64_t pause_ms =
-        max64(EXPLAIN_PAUSE_MS, (int64_t)backlog->lines.count * EXPLAIN_PAUSE_PER_LINE_MS);
     explain_by(backlog, line,
-               line->explained ? line->explained_ms + pause_ms : line->quiet_until_ms);
+               line->explained ? line->explained_ms + explain_pause_ms(backlog)
+                               : line->quiet_until_ms);
+}
+
+void reports_hear_news(struct reports *reports)
+{
+    struct backlog *backlog = reports->backlog;
+    size_t judgements = backlog->lines.count * reports->ledger->nodes.count;
+    int64_t pause_ms = max64(explain_pause_ms(backlog), (int64_t)judgements / NODES_JUDGED_PER_MS);
+    while (backlog->asleep_explained.count) {
+        struct line *line = CONTAINER_OF(backlog->asleep_explained.first, struct line, blocked);
+        list_append(&backlog->asleep, &line->blocked);
+        explain_by(backlog, line, line->explained_ms + pause_ms);
+    }
 }
 
 static bool shows(const struct pod *pod, enum wait_reason reason, const char *message)
@@ -101,6 +120,8 @@ static void explain_first_line(struct reports *reports, int64_t now_ms)
     if (!line->blocked.list)
         return; /* It is about to be tried, and comes back here if that fails. */
     update_explanation(reports, line, now_ms);
+    if (line->in_bay.list)
+        list_append(&backlog->asleep_explained, &line->blocked);
     if (line->is_team) /* Its group says the same. */
         gangs_mark_changed(&reports->ledger->gangs, line_first(line)->pod->gang);
     for (size_t i = 0; i < line->waiters.links.count; i++) {

@@ -28,6 +28,9 @@ struct reports {
 /* Call when a line is blocked, so that its explanation is checked soon. */
 void reports_line_blocked(struct backlog *backlog, struct line *line);
 
+/* Call on news. Lines that sleep through it may have something else to say. */
+void reports_hear_news(struct reports *reports);
+
 /* Why a blocked line waits, as of now. Free its message. */
 struct explanation reports_explain(const struct reports *reports, const struct line *line);
 

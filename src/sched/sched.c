@@ -24,6 +24,7 @@ void sched_free(struct sched *sched)
     MAP_FOR_EACH (entry, &sched->backlog.waiters)
         hold_forget(sched, entry->value);
     backlog_free(&sched->backlog);
+    sleepers_free(&sched->sleepers);
     evictions_free(&sched->evictions);
     offers_expire(&sched->offers, &sched->ledger, NEVER);
     refusals_clear(&sched->refusals);
@@ -152,6 +153,7 @@ void sched_set_sharing(struct sched *sched, struct sharing_rules rules)
     sched->options.sharing = rules;
     MAP_FOR_EACH (entry, &sched->backlog.lines)
         ((struct line *)entry->value)->no_node_as_of = 0;
+    sleepers_rouse_all(&sched->sleepers);
     statuses_start_over(sched);
     sched->has_news = true;
 }
@@ -180,6 +182,8 @@ static void act_on_news(struct sched *sched, int64_t now_ms)
     if (!pass_defers_news(&sched->pass, now_ms)) {
         pass_begin(&sched->pass, &sched->ledger, sched->backlog.lines.count, now_ms);
         backlog_unblock_all(&sched->backlog);
+        sleepers_rouse(&sched->sleepers, &sched->ledger);
+        reports_hear_news(&sched->reports);
         gangs_sync(sched, now_ms);
     }
     sched->has_news = false;
@@ -261,7 +265,7 @@ bool sched_refit(struct sched *sched, struct pod *pod, int64_t now_ms)
     ledger_cancel(&sched->ledger, pod);
     bool admitted = sched_claims(sched, pod)
                         ? trial_begin(&trial, &sched->ledger, &sched->tables, pod, NULL)
-                        : trial_begin_devices(&trial, &sched->ledger, pod, NULL);
+                        : trial_begin_devices(&trial, &sched->ledger, &sched->tables, pod, NULL);
     bool fits = exists && admitted && trial_fits(&trial, node, &miss);
     if (fits)
         ledger_reserve(&sched->ledger, pod, node, trial_grants(&trial));

@@ -17,6 +17,7 @@
 #include "sched/refusals.h"
 #include "sched/reports.h"
 #include "sched/sharing.h"
+#include "sched/sleepers.h"
 #include "sched/statuses.h"
 
 struct sched_options {
@@ -40,6 +41,7 @@ struct sched {
     struct sched_options options;
     struct ledger ledger;
     struct backlog backlog;
+    struct sleepers sleepers;
     struct tables tables;
     struct evictions evictions;
     struct reports reports;
@@ -64,7 +66,7 @@ void sched_remove(struct sched *sched, enum kind kind, const char *key, int64_t 
 void sched_begin_list(struct sched *sched, enum kind kind);
 void sched_end_list(struct sched *sched, enum kind kind, int64_t now_ms);
 
-/* Has every blocked line tried again, as any news does. */
+/* Has blocked lines tried again, as any news does. */
 void sched_recheck(struct sched *sched);
 
 void sched_set_sharing(struct sched *sched, struct sharing_rules rules);

@@ -7,6 +7,7 @@
 static void prepare(struct trial *trial, const struct ledger *ledger, struct tables *tables,
                     const struct pod *pod)
 {
+    forecast_update(&tables->sketchbook.forecast, ledger);
     *trial = (struct trial){
         .attempt = {ledger, tables, pod, &trial->arena, &trial->effort},
         .effort = FULL_EFFORT,
@@ -15,10 +16,10 @@ static void prepare(struct trial *trial, const struct ledger *ledger, struct tab
     };
 }
 
-bool trial_begin_devices(struct trial *trial, const struct ledger *ledger, const struct pod *pod,
-                         struct explanation *why)
+bool trial_begin_devices(struct trial *trial, const struct ledger *ledger, struct tables *tables,
+                         const struct pod *pod, struct explanation *why)
 {
-    prepare(trial, ledger, NULL, pod);
+    prepare(trial, ledger, tables, pod);
     trial->devices_only = true;
     return admit_cards(ledger, pod, why);
 }
@@ -106,11 +107,13 @@ static card_set cards_of_gang(const struct pod *pod, const struct node *node)
 static bool shape_fits(struct trial *trial, struct node *node, struct miss *miss)
 {
     const struct pod *pod = trial->attempt.pod;
-    if (pod->shape->card_filter.apart && pod->membership.spec_key)
+    if (!trial->devices_only && pod->shape->card_filter.apart && pod->membership.spec_key)
         node->shunned = cards_of_gang(pod, node);
-    bool fits =
-        node_fits(pod->shape, node, trial->quota, &trial->effort, &trial->placement.choice, miss);
-    node->shunned = 0;
+    node->favoured =
+        score_favoured_cards(pod->shape, node, &trial->attempt.tables->sketchbook.forecast);
+    bool fits = (trial->devices_only ? node_fits_devices : node_fits)(
+        pod->shape, node, trial->quota, &trial->effort, &trial->placement.choice, miss);
+    node->shunned = node->favoured = 0;
     return fits;
 }
 
@@ -119,8 +122,7 @@ bool trial_fits(struct trial *trial, struct node *node, struct miss *miss)
     struct placement *placement = &trial->placement;
     placement->node = node;
     if (trial->devices_only)
-        return node_fits_devices(trial->attempt.pod->shape, node, trial->quota, &trial->effort,
-                                 &placement->choice, miss);
+        return shape_fits(trial, node, miss);
     return is_in_reach(trial, node, miss) && shape_fits(trial, node, miss) &&
            peer_rules_allow(&trial->peers, node, miss) &&
            volume_rules_allow(&trial->attempt, trial->claims, node, &placement->volumes, miss) &&

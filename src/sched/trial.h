@@ -32,8 +32,8 @@ bool trial_begin(struct trial *trial, const struct ledger *ledger, struct tables
                  const struct pod *pod, struct explanation *why);
 
 /* The same for a pod whose other rules kube-scheduler has applied. */
-bool trial_begin_devices(struct trial *trial, const struct ledger *ledger, const struct pod *pod,
-                         struct explanation *why);
+bool trial_begin_devices(struct trial *trial, const struct ledger *ledger, struct tables *tables,
+                         const struct pod *pod, struct explanation *why);
 void trial_end(struct trial *trial);
 
 /* The node must exist. */

@@ -78,8 +78,7 @@ def test_soft_spread_evens_out_zones_and_then_gives_way():
         node("0-unlabelled", {GPU: 1}),
         *(labelled(pod(f"p{i}", gpu(), topologySpreadConstraints=[spread])) for i in range(4)),
     )
-    assert list(nodes_of(pods).values())[:3] == ["a", "b", "a"]
-    assert pods["p3"]["node"] == "a"
+    assert list(nodes_of(pods).values()) == ["b", "a", "a", "a"]
 
 
 def test_a_pod_without_gpus_keeps_off_a_gpu_node_that_it_prefers():

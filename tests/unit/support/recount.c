@@ -6,6 +6,7 @@
 #include "sched/plan.h"
 #include "sched/preempt.h"
 #include "sched/score.h"
+#include "support/shortcuts.h"
 
 /* Visits every live pod, and then every stand-in. */
 struct walk {
@@ -227,10 +228,15 @@ static bool scores_agree(const struct sched *sched, const struct attempt *attemp
 {
     const struct pod *pod = attempt->pod;
     const int32_t *scores = place_scores(attempt);
+    const struct forecast *forecast = &sched->tables.sketchbook.forecast;
+    const struct appetite appetite = appetite_of(pod->shape, forecast);
     for (size_t slot = 0; slot < attempt->ledger->nodes.count; slot++) {
         const struct node *node = attempt->ledger->nodes.items[slot];
         bool fits = node_could_fit(pod->shape, node, attempt->effort);
-        if (scores[slot] != (fits ? score_node(pod->shape, node) : NO_ENTRY))
+        struct sketch sketch;
+        if (fits)
+            sketch_node(&sketch, node, forecast);
+        if (scores[slot] != (fits ? score_node(&appetite, &sketch) : NO_ENTRY))
             return err_set(err, "the cached score of node %s is stale", node->name);
         if (node->changed <= line->no_node_as_of &&
             (fits || preempt_could_help(pod, plan_reach(sched, pod), node, attempt->effort)))
@@ -285,5 +291,5 @@ bool caches_agree(struct sched *sched, struct err *err)
     bool ok = true;
     MAP_FOR_EACH (entry, &sched->backlog.lines)
         ok = ok && line_agrees(sched, entry->value, err);
-    return ok;
+    return ok && shortcuts_agree(sched, err);
 }

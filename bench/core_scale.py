@@ -1,0 +1,57 @@
+"""Runs core_scale.c, which times the core alone as pods come and go on many nodes."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import packing
+from bench.report import Goal, Verdict, aligned
+from bench.workloads import WrongResultError
+from testbed import traces
+from testbed.allot import binary
+
+NAME = "core-scale"
+NODES = (5000, 50000)
+PODS_A_NODE = 30
+MISFITS = 10000
+MADE_UP_PODS = 8000
+HEADINGS = ("Nodes", "Pods offered", "Placed", "Placements a second of CPU")
+
+RATE_GOAL = Goal(f"the rate at {NODES[0]} nodes", 50, True, " thousand a second", baseline="")
+GROWTH_GOAL = Goal(f"the rate at {NODES[1]} nodes", 1 / 3, True, baseline=f" that at {NODES[0]}")
+MISFITS_GOAL = Goal(f"the rate beside {MISFITS} pods that cannot fit", 0.85, True, baseline=" that without")
+
+
+def _run(pod_list: Path, nodes: int, misfits: int) -> dict[str, int]:
+    """`make bench` builds the program beside allot."""
+    print(f"Placing pods on {nodes} nodes for {NAME}", file=sys.stderr)
+    arguments = map(str, (binary().with_name(NAME), pod_list, nodes, nodes * PODS_A_NODE, misfits))
+    result = subprocess.run(list(arguments), capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise WrongResultError(result.stderr.strip() or f"{NAME} exited with {result.returncode}")
+    figures: dict[str, int] = json.loads(result.stdout)
+    return figures
+
+
+def measure(folder: Path | None) -> list[Verdict]:
+    """With the shapes of the trace's default list, or else with made-up ones."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if folder:
+            pod_list = packing.pod_list(folder, "default")
+        else:
+            pods = traces.made_up_pods(MADE_UP_PODS, seed=1)
+            pod_list = traces.write(Path(scratch, "pods.csv"), traces.Pod._fields, pods)
+        small, large = _run(pod_list, NODES[0], MISFITS), _run(pod_list, NODES[1], 0)
+    rows = [
+        [str(each) for each in (nodes, nodes * PODS_A_NODE, run["placed"], run["per_second"])]
+        for nodes, run in zip(NODES, (small, large), strict=True)
+    ]
+    shapes = "the trace's" if folder else "made-up"
+    print(f"\nThe core alone, with {shapes} shapes\n\n{aligned([HEADINGS, *rows])}\n", flush=True)
+    return [
+        Verdict(NAME, RATE_GOAL, small["per_second"] / 1000),
+        Verdict(NAME, GROWTH_GOAL, large["per_second"] / small["per_second"]),
+        Verdict(NAME, MISFITS_GOAL, small["with_misfits"] / small["without_misfits"]),
+    ]

@@ -1,0 +1,192 @@
+#include "sched/sleepers.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "sched/node_fit.h"
+#include "sched/preempt.h"
+
+#define UNSUITED_KEY "unsuited"
+
+struct bay {
+    char *key;
+    bool is_unsuited;
+    int64_t priority, reach;
+    uint64_t tastes;
+    struct extent need; /* No line needs less. */
+    struct list lines;
+    struct link in_use;
+};
+
+/* A node that has changed. */
+struct opening {
+    const struct node *node;
+    bool is_respecified;
+    struct extent room;
+    int64_t lowest_priority; /* Of its pods. */
+};
+
+static struct bay *bay_in_use(const struct link *link)
+{
+    return CONTAINER_OF(link, struct bay, in_use);
+}
+
+static struct line *line_in_bay(const struct link *link)
+{
+    return CONTAINER_OF(link, struct line, in_bay);
+}
+
+static int magnitude(int32_t amount)
+{
+    return amount ? __builtin_clz((unsigned)amount) : 0;
+}
+
+static char *bay_key(const struct bay *bay)
+{
+    struct extent need = bay->need;
+    if (bay->is_unsuited)
+        return mem_strdup(UNSUITED_KEY);
+    return text_printf("%" PRId64 " %" PRId64 " %" PRIx64 " %d %d %d", bay->priority, bay->reach,
+                       bay->tastes, need.idle_cards, magnitude(need.card_mib),
+                       magnitude(need.card_percent));
+}
+
+static struct bay *open_bay(struct sleepers *sleepers, struct bay like)
+{
+    like.key = bay_key(&like);
+    struct bay *bay = map_get(&sleepers->bays, like.key);
+    if (bay) {
+        free(like.key);
+        bay->need = extent_common(bay->need, like.need);
+        return bay;
+    }
+    bay = mem_alloc(1, sizeof *bay);
+    *bay = like;
+    map_put(&sleepers->bays, bay->key, bay);
+    list_append(&sleepers->bays_in_use, &bay->in_use);
+    return bay;
+}
+
+static void close_empty_bays(struct sleepers *sleepers)
+{
+    for (struct link *link = sleepers->bays_in_use.first, *next; link; link = next) {
+        struct bay *bay = bay_in_use(link);
+        next = link->next;
+        if (bay->lines.count)
+            continue;
+        list_remove(link);
+        map_remove(&sleepers->bays, bay->key);
+        free(bay->key);
+        free(bay);
+    }
+}
+
+static bool some_node_suits(const struct ledger *ledger, const struct shape *shape)
+{
+    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
+        if (node_could_ever_fit(shape, ledger->nodes.items[slot]))
+            return true;
+    }
+    return false;
+}
+
+void sleepers_add(struct sleepers *sleepers, struct backlog *backlog, const struct ledger *ledger,
+                  struct line *line, int64_t reach, bool by_nodes_alone)
+{
+    const struct pod *pod = line_first(line)->pod;
+    line->was_suited = line->was_suited || some_node_suits(ledger, pod->shape);
+    if (line->was_suited && !by_nodes_alone)
+        return;
+    line->need = extent_of_shape(pod->shape);
+    struct bay *bay = open_bay(sleepers, (struct bay){.is_unsuited = !line->was_suited,
+                                                      .priority = pod->priority,
+                                                      .reach = reach,
+                                                      .tastes = shape_digest_tastes(pod->shape),
+                                                      .need = line->need});
+    list_append(&bay->lines, &line->in_bay);
+    list_append(&backlog->asleep, &line->blocked);
+}
+
+static void rouse(const struct sleepers *sleepers, struct line *line)
+{
+    if (line->no_node_as_of && line->no_node_as_of < sleepers->as_of)
+        line->no_node_as_of = sleepers->as_of;
+    backlog_unblock(line);
+}
+
+static bool may_help_bay(const struct opening *opening, const struct bay *bay)
+{
+    if (bay->is_unsuited)
+        return opening->is_respecified;
+    return bay->lines.count &&
+           (extent_covers(opening->room, bay->need) || opening->lowest_priority < bay->priority) &&
+           node_is_to_taste(line_first(line_in_bay(bay->lines.first))->pod->shape,
+                            opening->node->spec);
+}
+
+static bool helps_line(const struct opening *opening, const struct bay *bay,
+                       const struct line *line)
+{
+    if (bay->is_unsuited)
+        return node_could_ever_fit(line_first(line)->pod->shape, opening->node);
+    struct effort effort = FULL_EFFORT;
+    return (extent_covers(opening->room, line->need) &&
+            node_could_fit(line_first(line)->pod->shape, opening->node, &effort)) ||
+           (opening->lowest_priority < bay->priority &&
+            preempt_could_help(line_first(line)->pod, bay->reach, opening->node, &effort));
+}
+
+static void try_node(const struct sleepers *sleepers, const struct node *node)
+{
+    struct opening opening = {node, node->respecified > sleepers->as_of, extent_of_node(node),
+                              INT64_MAX};
+    LIST_FOR_EACH (link, &node->pods)
+        opening.lowest_priority = min64(opening.lowest_priority, pod_on_node(link)->priority);
+    LIST_FOR_EACH (in_use, &sleepers->bays_in_use) {
+        const struct bay *bay = bay_in_use(in_use);
+        if (!may_help_bay(&opening, bay))
+            continue;
+        for (struct link *link = bay->lines.first, *next; link; link = next) {
+            next = link->next;
+            if (helps_line(&opening, bay, line_in_bay(link)))
+                rouse(sleepers, line_in_bay(link));
+        }
+    }
+}
+
+/* In a queue that has become first in, first out, a blocked line must keep its place. */
+static void rouse_lines(const struct sleepers *sleepers, bool only_in_fifo)
+{
+    LIST_FOR_EACH (in_use, &sleepers->bays_in_use) {
+        for (struct link *link = bay_in_use(in_use)->lines.first, *next; link; link = next) {
+            struct line *line = line_in_bay(link);
+            next = link->next;
+            if (!only_in_fifo || queue_of(line_first(line)->pod)->spec->fifo)
+                rouse(sleepers, line);
+        }
+    }
+}
+
+void sleepers_rouse(struct sleepers *sleepers, const struct ledger *ledger)
+{
+    if (ledger->changed[KIND_QUEUE] > sleepers->as_of)
+        rouse_lines(sleepers, true);
+    close_empty_bays(sleepers);
+    const struct node *node = NULL;
+    while (sleepers->bays.count && (node = ledger_next_changed(ledger, node, sleepers->as_of))) {
+        if (node->spec)
+            try_node(sleepers, node);
+    }
+    sleepers->as_of = ledger->clock;
+}
+
+void sleepers_rouse_all(struct sleepers *sleepers)
+{
+    rouse_lines(sleepers, false);
+}
+
+void sleepers_free(struct sleepers *sleepers)
+{
+    close_empty_bays(sleepers);
+    map_free(&sleepers->bays);
+}
