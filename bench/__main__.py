@@ -6,14 +6,25 @@ the extender's /filter, on nodes that hold 20 pods each, and reclaim-plan times 
 it finds victims for a gang of 512 GPUs. jobs times the controller and the scheduler together,
 against bare creates and binds of the same pods. limiter measures that library on a stand-in
 driver, and agent, which needs root, times Allocate on one with a real kubelet. failover times a
-standby's takeover. Exits with 1 if a goal is missed.
+standby's takeover. packing replays the traces that --traces names, and core-scale times the core
+alone on 5,000 and 50,000 nodes. Exits with 1 if a goal is missed.
 """
 
 import argparse
 import os
 import sys
 
-from bench import agent, failover, filter_calls, jobs, limiter, reclaim_plan, report
+from bench import (
+    agent,
+    core_scale,
+    failover,
+    filter_calls,
+    jobs,
+    limiter,
+    packing,
+    reclaim_plan,
+    report,
+)
 from bench.trial import Result, run_trial
 from bench.workloads import ALLOT, CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
 from testbed.allot import binary
@@ -22,7 +33,7 @@ from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
 NAMES = [*WORKLOADS, jobs.NAME, filter_calls.NAME, reclaim_plan.NAME, limiter.NAME, agent.NAME]
-NAMES += [failover.NAME]
+NAMES += [failover.NAME, packing.NAME, core_scale.NAME]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=1, help="trials to take the median of")
     parser.add_argument("--calls", type=int, default=500, help="of /filter, to take the median of")
+    parser.add_argument("--traces", type=packing.trace_folder, help="the folder of Alibaba's CSVs")
     parser.add_argument("--workloads", nargs="+", choices=NAMES, default=NAMES)
     options = parser.parse_args()
     options.backlogs = [name for name in options.workloads if name in WORKLOADS]
@@ -130,6 +142,9 @@ def main() -> int:
         verdicts += measure_agent()
     if failover.NAME in options.workloads:
         verdicts += failover.measure()
+    for each in (packing, core_scale):
+        if each.NAME in options.workloads:
+            verdicts += each.measure(options.traces)
     for verdict in verdicts:
         print(verdict)
     return 0 if all(verdict.is_met for verdict in verdicts) else 1

@@ -21,7 +21,9 @@ HEADINGS = ("Nodes", "Pods offered", "Placed", "Placements a second of CPU")
 
 RATE_GOAL = Goal(f"the rate at {NODES[0]} nodes", 50, True, " thousand a second", baseline="")
 GROWTH_GOAL = Goal(f"the rate at {NODES[1]} nodes", 1 / 3, True, baseline=f" that at {NODES[0]}")
-MISFITS_GOAL = Goal(f"the rate beside {MISFITS} pods that cannot fit", 0.85, True, baseline=" that without")
+MISFITS_GOAL = Goal(
+    f"the rate beside {MISFITS} pods that cannot fit", 0.85, True, baseline=" that without"
+)
 
 
 def _run(pod_list: Path, nodes: int, misfits: int) -> dict[str, int]:

@@ -3,6 +3,7 @@
 Weng, Yang, Yu, Wang, Tang, Yang and Zhang, "Beware of Fragmentation", USENIX ATC 2023.
 """
 
+import argparse
 import json
 import statistics
 import subprocess
@@ -46,7 +47,9 @@ PUBLISHED = {
 }
 
 ALLOCATION_GOAL = Goal("allocation on default at 130%", 96.0, True, "%", baseline="")
-HARNESS_GOAL = Goal("best fit on default", 0.3, unit=" points", baseline=" from its published figure")
+HARNESS_GOAL = Goal(
+    "best fit on default", 0.3, unit=" points", baseline=" from its published figure"
+)
 FIRST_FAILURE_PERCENT = 89
 # On these no policy gets that far: the cards, or those of some model, are used up before.
 FAIL_EARLY = ("gpushare100", "gpuspec")
@@ -65,6 +68,15 @@ class Packing:
 
 def pod_list(folder: Path, name: str) -> Path:
     return folder / f"openb_pod_list_{name}.csv"
+
+
+def trace_folder(text: str) -> Path:
+    """For argparse, so that a wrong folder is told before anything slow."""
+    folder = Path(text)
+    for path in (folder / NODE_LIST, pod_list(folder, "default")):
+        if not path.is_file():
+            raise argparse.ArgumentTypeError(f"{path} is missing")
+    return folder
 
 
 def _replay(folder: Path, name: str, seed: int) -> list[Packing]:
@@ -86,7 +98,9 @@ def _replay(folder: Path, name: str, seed: int) -> list[Packing]:
 def _means(folder: Path, name: str) -> list[Packing]:
     print(f"Replaying {name} for {NAME}", file=sys.stderr)
     by_policy = zip(*(_replay(folder, name, seed) for seed in SEEDS), strict=True)
-    return [Packing(*map(statistics.mean, zip(*map(astuple, runs), strict=True))) for runs in by_policy]
+    return [
+        Packing(*map(statistics.mean, zip(*map(astuple, runs), strict=True))) for runs in by_policy
+    ]
 
 
 def _verdicts(name: str, ours: Packing, best_fit: Packing) -> list[Verdict]:

@@ -144,11 +144,11 @@ def table(results: Results) -> str:
     for workload, by_scheduler in results.items():
         rows += [(workload, name, *_cells(runs)) for name, runs in by_scheduler.items()]
     has_extender = any(EXTENDER in by_scheduler for by_scheduler in results.values())
-    return _aligned(rows) + (f"\n\n{EXTENDER_NOTE}" if has_extender else "")
+    return aligned(rows) + (f"\n\n{EXTENDER_NOTE}" if has_extender else "")
 
 
 def filter_table(results: filter_calls.Results) -> str:
-    return f"{_aligned([FILTER_HEADINGS, *map(_filter_cells, results)])}\n\n{FILTER_NOTE}"
+    return f"{aligned([FILTER_HEADINGS, *map(_filter_cells, results)])}\n\n{FILTER_NOTE}"
 
 
 def jobs_tables(runs: Sequence[jobs.Result]) -> str:
@@ -161,7 +161,7 @@ def jobs_tables(runs: Sequence[jobs.Result]) -> str:
         for role, cost in run.costs.items()
     ]
     writes = [(name, f"{count / run.jobs:.2f}") for name, count in run.allot.writes.most_common()]
-    parts = [_aligned(rows), _aligned([("allot's writes", "A Job"), *writes])]
+    parts = [aligned(rows), aligned([("allot's writes", "A Job"), *writes])]
     if len(runs) > 1:
         times = (f"{each.allot.seconds:.1f} s to {each.bare.seconds:.1f} s" for each in runs)
         parts.append(f"In each run, allot to bare requests: {', '.join(times)}")
@@ -169,7 +169,7 @@ def jobs_tables(runs: Sequence[jobs.Result]) -> str:
 
 
 def reclaim_table(cases: Sequence[reclaim_plan.Case]) -> str:
-    return _aligned([RECLAIM_HEADINGS, *map(_reclaim_cells, cases)])
+    return aligned([RECLAIM_HEADINGS, *map(_reclaim_cells, cases)])
 
 
 def agent_verdicts(result: agent.Result) -> list[Verdict]:
@@ -182,10 +182,10 @@ def agent_verdicts(result: agent.Result) -> list[Verdict]:
 def agent_table(result: agent.Result) -> str:
     times = [f"{each:.2f} ms" for each in (result.median_ms, max(result.allocate_ms))]
     sizes = [f"{each:.1f} MiB" for each in (result.private_mib, result.resident_mib)]
-    return _aligned([AGENT_HEADINGS, [str(len(result.allocate_ms)), *times, *sizes]])
+    return aligned([AGENT_HEADINGS, [str(len(result.allocate_ms)), *times, *sizes]])
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

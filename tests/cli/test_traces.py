@@ -92,7 +92,9 @@ def test_no_policy_overbooks_or_refuses_a_pod_that_fits(replay, policy):
             allocated += pod.num_gpu * pod.gpu_milli
         else:
             assert not books.fits_anywhere(pod)
-            failures.append({"pod": pod.name, "demandPercent": pytest.approx(100 * demand / capacity)})
+            failures.append(
+                {"pod": pod.name, "demandPercent": pytest.approx(100 * demand / capacity)}
+            )
     [run] = result["runs"]
     assert (run["firstFailure"], run["unplaced"]) == (failures[0], len(failures))
     assert run["allocatedPercent"] == pytest.approx(100 * allocated / capacity)
@@ -175,7 +177,10 @@ def test_times_count_only_when_asked_for(replay):
 
 def test_the_text_has_a_row_for_each_policy(files):
     flags = files(ONE_CARD, TIMED)
-    rows = [line.split() for line in allot("simulate", *flags, "--policy=spread,default")[0].splitlines()]
+    rows = [
+        line.split()
+        for line in allot("simulate", *flags, "--policy=spread,default")[0].splitlines()
+    ]
     assert rows[3:5] == [
         [policy, "1", "4", "100.00%", "200.00%", "100.00%", "-"] for policy in ("spread", "default")
     ]
@@ -200,7 +205,9 @@ def test_the_plot_has_each_policy_in_both_panels(files, tmp_path):
 def test_a_spreadsheets_file_reads_as_a_clean_one(files, tmp_path, encoding):
     flags = files(ONE_CARD, [slice_of("é;x", 600), Pod("q", num_gpu=0), slice_of("r", 500)])
     clean = allot("simulate", "-o", "json", *flags)
-    text = 'Pods\r\nnum_gpu;Name;gpu_milli;memory_mib;cpu_milli\r\n1;"é;x";600;1024;1000\r\n;;;;\r\n'
+    text = (
+        'Pods\r\nnum_gpu;Name;gpu_milli;memory_mib;cpu_milli\r\n1;"é;x";600;1024;1000\r\n;;;;\r\n'
+    )
     text += "0;q;;1024;1000\r\n\r\n1; r ;500;1024;1000"
     (tmp_path / "pods.csv").write_bytes(text.encode(encoding))
     assert allot("simulate", "-o", "json", *flags) == clean
@@ -213,7 +220,11 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(files, tmp_path, encoding):
         ([Node("n", gpu=65)], [], 'nodes.csv: row 2, column gpu: "65" is not from 0 to 64'),
         (ONE_CARD, [slice_of("p", 0.5)], 'pods.csv: row 2, column gpu_milli: "0.5" is not a whole'),
         (ONE_CARD, [Pod("")], 'pods.csv: row 2, column name: "" is no name'),
-        (ONE_CARD, [Pod("p", creation_time=5, deletion_time=4)], 'deletion_time: "4" is not from 5'),
+        (
+            ONE_CARD,
+            [Pod("p", creation_time=5, deletion_time=4)],
+            'deletion_time: "4" is not from 5',
+        ),
     ],
 )
 def test_an_error_names_the_file_row_column_and_value(files, nodes, pods, complaint):
