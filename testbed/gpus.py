@@ -19,6 +19,7 @@ NO_INSTANCE = 0xFFFFFFFF
 DOUBLE_BIT_EVENT, XID_EVENT = 2, 8
 SWITCH_BUS_ID = "00000000:FF:00.0"
 COMPUTE_SLICES = (1, 2, 3, 4, 7)  # By the id of a compute profile.
+PCI_VENDOR = "0x10de"
 PCI_CLASS_VGA, PCI_CLASS_3D = "0x030000", "0x030200"
 
 Fact = str | int | None
@@ -281,6 +282,7 @@ class Gpus(_Facts):
         uuid = uuid or f"GPU-00000000-0000-4000-8000-{slot:012x}"
         bus_id = f"00000000:{0x1A + slot:02X}:00.0"
         device = self.sysfs / "bus/pci/devices" / bus_id[4:].lower()
+        _replace(device / "vendor", f"{PCI_VENDOR}\n")
         _replace(device / "numa_node", f"{numa}\n")
         _replace(device / "class", f"{PCI_CLASS_VGA if model.drives_displays else PCI_CLASS_3D}\n")
         card = Card(self.folder / str(slot), model, uuid, bus_id)

@@ -6,7 +6,7 @@ import json
 import platform
 import subprocess
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 BUSYBOX_IMAGE = "allot.test/busybox:local"
@@ -15,13 +15,15 @@ COMMANDS = {BUSYBOX_IMAGE: ["sh"], SANDBOX_IMAGE: ["sleep", "2147483647"]}
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-def write_archive(file: Path, busybox: Path) -> None:
-    """Both images, in the form that `ctr images import` reads."""
-    layer = _layer(busybox)
+def write_archive(
+    file: Path, busybox: Path, commands: Mapping[str, Sequence[str]], scripts: Mapping[str, str]
+) -> None:
+    """An image for each name in `commands`, in the form that `ctr images import` reads."""
+    layer = _layer(busybox, scripts)
     manifest = []
     with tarfile.open(file, "w") as archive:
         _add_file(archive, "layer.tar", layer)
-        for index, (name, command) in enumerate(COMMANDS.items()):
+        for index, (name, command) in enumerate(commands.items()):
             config = f"config-{index}.json"
             _add_file(archive, config, _config(layer, command))
             manifest.append({"Config": config, "RepoTags": [name], "Layers": ["layer.tar"]})
@@ -38,7 +40,7 @@ def _config(layer: bytes, command: Sequence[str]) -> bytes:
     return json.dumps(config).encode()
 
 
-def _layer(busybox: Path) -> bytes:
+def _layer(busybox: Path, scripts: Mapping[str, str]) -> bytes:
     applets = subprocess.check_output([busybox, "--list"], text=True).split()
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w") as layer:
@@ -46,6 +48,8 @@ def _layer(busybox: Path) -> bytes:
             layer.addfile(_entry(folder, tarfile.DIRTYPE, mode))
         _add_file(layer, "etc/passwd", b"root:x:0:0:root:/root:/bin/sh\n")
         _add_file(layer, "bin/busybox", busybox.read_bytes(), 0o755)
+        for name, script in scripts.items():
+            _add_file(layer, f"bin/{name}", f"#!/bin/sh -e\n{script}\n".encode(), 0o755)
         for applet in applets:
             if applet != "busybox":
                 link = _entry(f"bin/{applet}", tarfile.SYMTYPE, 0o777)

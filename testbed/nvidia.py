@@ -82,6 +82,19 @@ def destined_node(manifest: Json) -> str | None:
     return str(term["matchFields"][0]["values"][0])
 
 
+def daemon_pod(daemon_set: Json, on: str) -> Json:
+    """As its controller makes it, and a scheduler leaves it."""
+    owner, template = daemon_set["metadata"], daemon_set["spec"]["template"]
+    reference = {"apiVersion": "apps/v1", "kind": "DaemonSet", "controller": True}
+    metadata = template["metadata"] | {
+        "name": f"{owner['name']}-{on}",
+        "namespace": owner["namespace"],
+        "ownerReferences": [reference | {"name": owner["name"], "uid": owner["uid"]}],
+    }
+    spec = template["spec"] | {"nodeName": on}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
 class Kubelets(Follower):
     """Starts each pod that has a node, and finishes each deletion. Unless `binds` is cleared, it
     also puts the pods of DaemonSets on their nodes, as a scheduler would."""

@@ -9,7 +9,7 @@ import signal
 import socket
 import struct
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from testbed import Json, images, programs
@@ -50,6 +50,8 @@ disable_hugetlb_controller = true
 disable_cgroup = true # Containers stay under the test's cgroup, and leave no k8s.io beside it.
 [plugins."io.containerd.grpc.v1.cri".containerd]
 snapshotter = "native" # Not every kernel can put an overlay on a tmpfs.
+runtimes.runc.runtime_type = "io.containerd.runc.v2"
+runtimes.nvidia.runtime_type = "io.containerd.runc.v2" # In name only.
 [plugins."io.containerd.grpc.v1.cri".cni]
 bin_dir = "{cni_programs}"
 conf_dir = "{cni_config}"
@@ -143,8 +145,22 @@ class RealNode:
 
     def running_containers(self) -> list[str]:
         """The ids that containerd knows, those of sandboxes included."""
+        return self._ask_runtime("tasks", "list", "--quiet").split()
+
+    def path(self, on_node: str) -> Path:
+        """By which this process reaches a path in the node's mount namespace."""
+        return Path(f"/proc/{self._first_process()}/root{on_node}")
+
+    def add_images(self, names: Sequence[str], scripts: Mapping[str, str]) -> None:
+        """Under each name, busybox with these shell scripts as further programs."""
+        archive = self._folder / "more-images.tar"
+        commands = {name: ["sh"] for name in names}
+        images.write_archive(archive, _static_busybox(), commands, scripts)
+        self._ask_runtime("images", "import", "--snapshotter=native", str(archive))
+
+    def _ask_runtime(self, *arguments: str) -> str:
         command = ["ctr", f"--address={self.runtime_socket}", "--namespace=k8s.io"]
-        return subprocess.check_output([*command, "tasks", "list", "--quiet"], text=True).split()
+        return subprocess.check_output([*command, *arguments], text=True)
 
     @contextlib.contextmanager
     def kubelet_stopped(self) -> Iterator[None]:
@@ -177,7 +193,7 @@ class RealNode:
             "staticPodPath": str(self.static_pods),
         }
         (self._folder / "kubelet.json").write_text(json.dumps(KUBELET_CONFIG | paths))
-        images.write_archive(self._folder / "images.tar", _static_busybox())
+        images.write_archive(self._folder / "images.tar", _static_busybox(), images.COMMANDS, {})
 
     def _start(self) -> Process:
         kubelet = [
@@ -204,11 +220,14 @@ class RealNode:
             api.delete(f"/api/v1/namespaces/{namespace}/pods", grace_seconds=1)
         self.process.wait_until(lambda: not self.running_containers(), "the containers to end")
 
+    def _first_process(self) -> int:
+        return int((self._folder / "pid").read_text())
+
     def _end_processes(self) -> None:
         """`unshare` exits once the first process has, and that outlasts all the others."""
         with contextlib.suppress(ChildProcessError, FileNotFoundError, ProcessLookupError):
             self.process.check_alive()
-            os.kill(int((self._folder / "pid").read_text()), signal.SIGKILL)
+            os.kill(self._first_process(), signal.SIGKILL)
             self.process.wait_for_exit()
 
 

@@ -36,6 +36,14 @@ mount --bind "$folder/kubelet" /var/lib/kubelet
 mount --make-rshared /var/lib/kubelet
 mount --bind "$folder/logs" /var/log/pods
 
+# The runtime makes the host paths that pods ask for, such as /dev/log.
+mkdir /run/dev
+mount -t tmpfs tmpfs /run/dev
+cp --archive --one-file-system /dev/. /run/dev
+mount --rbind /dev/pts /run/dev/pts
+mount --move /run/dev /dev
+mount --make-rshared /run
+
 containerd --config "$folder/containerd.toml" &
 until [ -S "$folder/containerd.sock" ]; do
     kill -0 $!

@@ -1,27 +1,20 @@
 """The chart and the image on a real kubelet, by the commands of docs/install.md."""
 
-import contextlib
 import json
 
 import pytest
 
-from testbed import hami, programs, volcano
+from testbed import hami, volcano
 from testbed.api import ApiError
-from testbed.gpus import Gpus
 from testbed.hami_plugin import PHASE
-from testbed.in_cluster import hosting_node
 from testbed.jobs import job, task
 from testbed.manifests import gpu
-from testbed.rights import OWN_NAMESPACE
 from tests.release import manual
 
-from .scenario import NodeScenario
+from .installation import GPUS, installation
 from .tenants import GRANTEE, SLOTS, reporter, slices_of, tenant
 
-OWN_PODS = f"/api/v1/namespaces/{OWN_NAMESPACE}/pods"
 TRAINERS = ("train-main-0", "train-main-1")
-# As the node sees it. It is under the kubelet's folder, as only that mount is shared.
-GPUS = "/var/lib/kubelet/gpus"
 # The agent's pod is told where the stand-in driver is. Nothing else differs from the manual.
 STAND_IN = {
     "hostPaths": {"driverRoot": GPUS},
@@ -32,76 +25,10 @@ WITH_STAND_IN = f"""{manual.AS_ONESELF}
 helm() {{ command helm "$@" --set-json 'agent={json.dumps(STAND_IN)}'; }}"""
 
 
-class Installation(NodeScenario):
-    def __init__(self, node, folder, cleanup):
-        super().__init__(node, folder, cleanup)
-        self.gpus = Gpus(node.kubelet_folder / "gpus", loaded=False)
-        self.gpus.driver_root = self.gpus.folder
-        self.gpus.install()
-        self.gpus.load()
-        cleanup.callback(lambda: print(node.process.log_tail(), *self.own_logs().values(), sep="\n"))
-
-    def follow(self, block, prelude=manual.AS_ONESELF):
-        return manual.run(
-            block,
-            self.folder,
-            prelude=prelude,
-            PATH=manual.path_with(programs.helm(), programs.kubernetes()["kubectl"]),
-            KUBECONFIG=self.plane.kubeconfig,
-            NODE=self.node.name,
-            CONTAINERD_ADDRESS=self.node.runtime_socket,
-            CONTAINERD_SNAPSHOTTER="native",
-        )
-
-    def own_pods(self):
-        return {each["metadata"]["name"]: each for each in self.api.items(OWN_PODS)}
-
-    def own_logs(self):
-        logs = {}
-        for name, pod in self.own_pods().items():
-            try:
-                logs[name] = self.node.log(name, namespace=OWN_NAMESPACE)
-            except ApiError:
-                logs[name] = str(pod["status"])
-        return logs
-
-    def check_own_pods(self):
-        """All are ready, each under its own account, and none has failed or lacked a right."""
-
-        def ready_accounts():
-            return sorted(
-                (pod["spec"]["serviceAccountName"], status["ready"], status["restartCount"])
-                for pod in self.own_pods().values()
-                for status in pod["status"].get("containerStatuses", [])
-            )
-
-        roles = ("agent", "controller", "controller", "scheduler", "scheduler")
-        self.until_equal(ready_accounts, [(f"allot-{role}", True, 0) for role in roles])
-        assert [log for log in self.own_logs().values() if "HTTP 403" in log] == []
-
-    def lives_of(self, *names):
-        """What changes if a pod is replaced, restarted or given other cards."""
-        pods = map(self.pod, names)
-        return [(each["metadata"], each["status"]["containerStatuses"]) for each in pods]
-
-    def wait_for_webhooks(self):
-        def admitted(manifest, path):
-            return self.api.post(f"{path}?dryRun=All", manifest)["spec"].get("schedulerName")
-
-        pod, pods = tenant("probe", 1000, schedulerName=None), "/api/v1/namespaces/default/pods"
-        self.until(lambda: admitted(pod, pods) == "allot", "the scheduler's webhook")
-        jobs = f"/apis/{volcano.BATCH}/namespaces/default/jobs"
-        self.until(lambda: admitted(job("probe"), jobs) == "allot", "the controller's webhook")
-
-
 @pytest.fixture
 def cluster(tmp_path):
-    programs.helm()  # Any install must come while there is still a network.
-    manual.run(manual.blocks_under("On a cluster")[0], tmp_path)
-    with hosting_node() as node, contextlib.ExitStack() as cleanup:
-        installation = Installation(node, tmp_path, cleanup)
-        yield installation
-        installation.check_promises()
+    with installation(tmp_path) as empty:
+        yield empty
 
 
 def training(signal):

@@ -1,0 +1,1 @@
+"""`allot operator`, with the real controller manager making the pods of its DaemonSets."""
