@@ -68,6 +68,12 @@ def upgrade_state(manifest: Json) -> str | None:
     return state
 
 
+def operand_of(manifest: Json) -> str | None:
+    """A pod's `app` label, without what all of NVIDIA's have in common."""
+    app: str | None = manifest["metadata"].get("labels", {}).get("app")
+    return app and app.removeprefix("nvidia-").removesuffix("-daemonset")
+
+
 def is_driver(manifest: Json) -> bool:
     labels = manifest["metadata"].get("labels", {})
     return bool(labels.get("app.kubernetes.io/component") == "nvidia-driver")

@@ -37,13 +37,14 @@ BARE = dict.fromkeys(("toolkit", "devicePlugin", "gfd", "dcgmExporter", "migMana
 @contextlib.contextmanager
 def operator_scenario(plane, folder):
     with contextlib.ExitStack() as cleanup:
-        cleanup.callback(_remove_all, plane.api)
+        cleanup.callback(_remove_all, plane)
         cluster = OperatorScenario(plane, folder, cleanup)
         yield cluster
         cluster.check_promises()
 
 
-def _remove_all(api):
+def _remove_all(plane):
+    api = plane.api
     api.delete(nvidia.POLICIES)
     api.delete(nvidia.DRIVERS)
     api.delete(DAEMON_SETS)
@@ -51,7 +52,7 @@ def _remove_all(api):
         api.delete(f"{path}?labelSelector={OPERAND_LABEL}")
 
     def is_empty():
-        empty(api)
+        empty(plane)
         return not api.items(DAEMON_SETS) and not api.items(ALL_PODS)
 
     waiting.wait_until(is_empty, "the operands to go")

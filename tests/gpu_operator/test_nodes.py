@@ -62,11 +62,9 @@ def test_nodes_join_and_change_while_the_operator_is_killed_again_and_again(clus
         changing.result()
 
     assert all(set(deployed(each)) == FOR_CONTAINERS for each in cluster.api.items(NODES))
-    running = {
-        (node_of(each), each["metadata"]["labels"]["app"]) for each in cluster.api.items(ALL_PODS)
-    }
-    apps = ("driver-daemonset", "container-toolkit-daemonset", "operator-validator")
-    assert running == {(name, f"nvidia-{app}") for name in names for app in apps}
+    running = {(node_of(each), nvidia.operand_of(each)) for each in cluster.api.items(ALL_PODS)}
+    operands = ("driver", "container-toolkit", "operator-validator")
+    assert running == {(name, operand) for name in names for operand in operands}
     assert not [event for event in cluster.pod_recorder.history() if event.type == "DELETED"]
     assert operator.metric("gpu_operator_gpu_nodes_total") == len(names)
     assert operator.metric("gpu_operator_reconciliation_status") == 1
@@ -129,7 +127,7 @@ def test_operands_follow_the_workload_label_once_sandboxes_are_on(cluster):
 
     def running():
         pods = cluster.api.items(ALL_PODS)
-        return {(node_of(each), each["metadata"]["labels"]["allot.dev/operand"]) for each in pods}
+        return {(node_of(each), nvidia.operand_of(each)) for each in pods}
 
     both = ("sandbox-validator", "sandbox-device-plugin")
     cluster.until_equal(

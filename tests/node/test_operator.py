@@ -77,7 +77,7 @@ def running(cluster):
     return {
         operand: status["name"]
         for pod in cluster.own_pods().values()
-        if (operand := pod["metadata"]["labels"].get("allot.dev/operand"))
+        if (operand := nvidia.operand_of(pod))
         for kind in ("initContainerStatuses", "containerStatuses")
         for status in pod["status"].get(kind, [])
         if "running" in status["state"]
@@ -94,11 +94,11 @@ def test_the_operands_of_a_bare_node_come_up_in_order_and_a_pod_gets_a_card(clus
     cluster.follow(manual.blocks_under("On a cluster")[1], WITH_OPERATOR)
     cluster.create(tenant("work", 6000, schedulerName="allot"))
     stage = {
-        "detector": "detector",
+        "allot-detector": "detector",
         "driver": "nvidia-driver-ctr",
         "container-toolkit": "driver-validation",
         "operator-validator": "driver-validation",
-        "agent": "toolkit-validation",
+        "device-plugin": "toolkit-validation",
         "dcgm-exporter": "toolkit-validation",
     }
     cluster.until_equal(lambda: running(cluster), stage)
@@ -111,7 +111,7 @@ def test_the_operands_of_a_bare_node_come_up_in_order_and_a_pod_gets_a_card(clus
 
     (ready_files / "installed").touch()
     stage["operator-validator"] = "nvidia-operator-validator"
-    stage |= {"agent": "agent", "dcgm-exporter": "nvidia-dcgm-exporter"}
+    stage |= {"device-plugin": "agent", "dcgm-exporter": "nvidia-dcgm-exporter"}
     cluster.until_equal(lambda: running(cluster), stage)
     cluster.wait_for_allocatable(SLOTS)
     assert slices_of(cluster, "work") == [hami.Grant(card.uuid, 6000, 0)]

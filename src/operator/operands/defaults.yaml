@@ -8,7 +8,7 @@ defaults:
     updateStrategy: RollingUpdate
     rollingUpdate: {maxUnavailable: "1"}
   hostPaths: {rootFS: /, driverInstallDir: /run/nvidia/driver, kubeletRootDir: /var/lib/kubelet}
-  cdi: {enabled: true, default: false, nriPluginEnabled: false}
+  cdi: {default: false, nriPluginEnabled: false}
   mig: {strategy: single}
   psp: {enabled: false}
   kataManager: {enabled: false}
@@ -123,7 +123,7 @@ parts:
     # It is no news that the fields of what is switched off have no effect.
     - {unless: part.ownsDriver, value: ["${driver}", "${gds}", "${gdrcopy}"]}
     - {unless: toolkit.enabled, value: "${toolkit}"}
-    - {unless: cdi.enabled|peek, value: "${cdi}"}
+    - {unless: part.wantsCdi, value: "${cdi}"}
     - {unless: devicePlugin.enabled, value: "${devicePlugin}"}
     - {unless: gfd.enabled, value: "${gfd}"}
     - {unless: dcgm.enabled, value: "${dcgm}"}

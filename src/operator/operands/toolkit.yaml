@@ -3,7 +3,9 @@ parts:
   runtime: {first: ["${cluster.runtime}", "${operator.defaultRuntime}"]}
 
   # allot's agent writes no CDI specs, so with it the toolkit's runtime hands over the cards.
-  usesCdi: {unless: part.usesAgent, value: {when: cdi.enabled, value: true}}
+  # That is worth a word in the status, so this default is not among those that are passed over.
+  wantsCdi: {first: ["${cdi.enabled|peek}", true]}
+  usesCdi: {unless: part.usesAgent, when: part.wantsCdi, value: {first: ["${cdi.enabled}", true]}}
   usesNri: {when: [part.usesCdi, cdi.nriPluginEnabled], value: true}
   usesHooks: {when: part.runtime == crio, unless: part.usesCdi, value: true}
   runtimeClass: {unless: [part.usesNri, part.usesHooks], value: "${operator.runtimeClass}"}
