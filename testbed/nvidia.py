@@ -69,8 +69,9 @@ def upgrade_state(manifest: Json) -> str | None:
 
 
 def operand_of(manifest: Json) -> str | None:
-    """A pod's `app` label, without what all of NVIDIA's have in common."""
-    app: str | None = manifest["metadata"].get("labels", {}).get("app")
+    """The label that names a pod's program, without what all of NVIDIA's have in common."""
+    labels = manifest["metadata"].get("labels", {})
+    app: str | None = labels.get("app", labels.get("name"))
     return app and app.removeprefix("nvidia-").removesuffix("-daemonset")
 
 

@@ -34,7 +34,7 @@ static bool list_all(struct client *client, const char *ns, struct cache *cache,
             continue;
         if (!each->optional || each->kind == API_CLUSTER_POLICY || client->is_cut_off)
             return err_prefix(err, "cannot list %s", kind->resource);
-        cache->is_absent[each->kind] = true;
+        cache_set_absent(cache, each->kind, true);
     }
     return true;
 }

@@ -27,8 +27,10 @@ struct cache {
     struct map objects[API_KIND_COUNT]; /* By key. */
     struct groups by_topic;
     uint64_t listing[API_KIND_COUNT];
-    bool is_absent[API_KIND_COUNT]; /* It is not served, or may not be read. The owner's to keep. */
+    bool is_absent[API_KIND_COUNT]; /* It is not served, or may not be read. */
 };
+
+#define INDEX_OF_PRESENCE "<served>" /* No object has it. It is the topic of `is_absent`. */
 
 char *cache_topic(enum api_kind kind, enum lookup lookup,
                   const char *term); /* The caller frees it. */
@@ -48,6 +50,8 @@ void cache_note_deletion(struct cache *cache, struct cached *cached);
  * have seen the end yet. It is dropped when the Job forgets it, or goes. */
 void cache_remove(struct cache *cache, enum api_kind kind, const char *key, int64_t version);
 void cache_drop(struct cache *cache, struct cached *cached);
+
+void cache_set_absent(struct cache *cache, enum api_kind kind, bool is_absent);
 
 /* Between these, put every object of the kind as of `version`. The others are removed. */
 void cache_begin_list(struct cache *cache, enum api_kind kind);

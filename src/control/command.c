@@ -33,7 +33,7 @@ void command_reconcile(struct round *round)
     const char *name = value_get_text(target, "name");
     /* One for some other kind may be some other controller's. */
     if (!subject->index || subject->terminating || text_empty(name) ||
-        round->cache->is_absent[kind] ||
+        round_lacks_kind(round, kind) ||
         is_aimed_at(command, round_get(round, kind, subject->ns, name)))
         return;
     round_witness(round, kind, subject->ns, name);

@@ -16,7 +16,7 @@ const char *job_missing_claim(struct job_run *run)
 {
     for (const struct job_volume *volume = run->job.volumes;
          volume < run->job.volumes + run->job.volume_count; volume++) {
-        if (!volume->claim_spec && !run->round->cache->is_absent[API_CLAIM] &&
+        if (!volume->claim_spec && !round_lacks_kind(run->round, API_CLAIM) &&
             !claim_of(run, volume))
             return arena_printf(&run->round->arena, "volume claim %s does not exist",
                                 text_excerpt(volume->claim_name).text);
@@ -36,7 +36,7 @@ static void supply_claims(struct job_run *run, json_t *marks)
         if (!is_marked)
             json_object_set_new(marks, key, json_string(volume->claim_name));
         if (volume->claim_spec && !claim_of(run, volume) &&
-            !(is_marked && run->round->cache->is_absent[API_CLAIM]))
+            !(is_marked && round_lacks_kind(run->round, API_CLAIM)))
             round_create(run->round, API_CLAIM, job_claim_make(job, volume), "PVCError");
     }
 }

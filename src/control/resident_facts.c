@@ -91,6 +91,7 @@ struct resident_facts *resident_facts_decode(struct decoder *decoder, const stru
     read_troubles(decoder, value_get(status, "containerStatuses"), facts);
     facts->driver_digest =
         arena_strdup(&decoder->arena, peek_text(decoder, driver_digest_of(spec)));
+    facts->priority_class = read_text(decoder, spec, "priorityClassName", NULL);
     facts->retiring = read_text(decoder, annotations, RETIRING_ANNOTATION, NULL);
     return facts;
 }

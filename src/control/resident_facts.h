@@ -17,7 +17,7 @@ struct resident_facts {
     const char *waiting; /* Why one of them is not running, or NULL. */
 
     /* Of a driver's pod. Each may be NULL. */
-    const char *driver_digest, *retiring;
+    const char *driver_digest, *retiring, *priority_class;
 };
 
 struct resident_facts *resident_facts_decode(struct decoder *decoder, const struct value *root);

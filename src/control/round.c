@@ -182,6 +182,12 @@ bool round_set_status(struct round *round, const struct value *old_status, json_
     return change != NULL;
 }
 
+bool round_lacks_kind(struct round *round, enum api_kind kind)
+{
+    round_find(round, kind, BY_INDEX, INDEX_OF_PRESENCE);
+    return round->cache->is_absent[kind];
+}
+
 void round_notice(struct round *round, bool warning, const char *reason, const char *format, ...)
 {
     struct buf message = {0};

@@ -83,6 +83,9 @@ const struct cached *round_get(struct round *round, enum api_kind kind, const ch
                                const char *name);
 const struct cached *const *round_find(struct round *round, enum api_kind kind, enum lookup lookup,
                                        const char *term);
+
+/* Whether the cluster does not serve it, or it may not be read. */
+bool round_lacks_kind(struct round *round, enum api_kind kind);
 const struct value *round_read(struct round *round, const struct cached *cached);
 void round_wake_at(struct round *round, int64_t unix_ms);
 

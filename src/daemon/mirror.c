@@ -18,7 +18,7 @@ static void on_begin_list(void *context)
 static void on_end_list(void *context)
 {
     struct mirror_feed *feed = context;
-    feed->mirror->cache.is_absent[feed->kind] = feed->watch.denied;
+    cache_set_absent(&feed->mirror->cache, feed->kind, feed->watch.denied);
     cache_end_list(&feed->mirror->cache, feed->kind,
                    feed->watch.denied ? NEVER : version_reached(feed));
 }

@@ -59,7 +59,7 @@ json_t *fleet_facts(struct round *round, struct gpu_nodes nodes)
     return json_pack("{s:o, s:o, s:s*, s:b, s:b}", "namespace", json_printable(settings->ns),
                      "ownImage", json_printable(settings->own_image), "runtime", runtime_of(nodes),
                      "needsDetector", needs_detector(nodes), "hasMonitors",
-                     !round->cache->is_absent[API_SERVICE_MONITOR]);
+                     !round_lacks_kind(round, API_SERVICE_MONITOR));
 }
 
 /* Red Hat's kin have one image for all their minor versions. */

@@ -99,7 +99,7 @@ static void label_owner(struct node_edit *edit, struct round *round,
     const struct gpu_node *node = edit->node;
     const char *shown = node_label(node, DRIVER_OWNER_LABEL);
     const char *wanted = node->claim ? node->claim->object->name : NULL;
-    if (text_equal(shown, wanted) || round->cache->is_absent[API_NVIDIA_DRIVER])
+    if (text_equal(shown, wanted) || round_lacks_kind(round, API_NVIDIA_DRIVER))
         return;
     const struct cached *pod = driver_pod_of(round, node);
     bool comes_later = wanted ? node->upgrades != NULL : !policy->uses_claims;
@@ -128,7 +128,7 @@ void node_reconcile(struct round *round)
     }
     if (policy && node_label(&node, PRESENT_LABEL))
         remove_unwanted_orphan(round, &node);
-    if (!round->cache->is_absent[API_CLUSTER_POLICY])
+    if (!round_lacks_kind(round, API_CLUSTER_POLICY))
         upgrade_step(round, &edit);
     node_edit_finish(&edit, round);
 }

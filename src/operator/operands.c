@@ -5,6 +5,7 @@
 #include "operator/fleet.h"
 #include "operator/pod_spec.h"
 #include "operator/settings.h"
+#include "operator/succession.h"
 
 /* The blocks of a ClusterPolicy that an NVIDIADriver takes the place of, with their own. */
 static const char *const sidecar_blocks[] = {"gds", "gdrcopy"};
@@ -43,6 +44,18 @@ static void sign(const struct order *order, const char *operand, json_t *object)
     json_with(json_open_object(metadata, "annotations"), DIGEST_ANNOTATION, digest);
 }
 
+static void check_succession(struct order *order, const json_t *daemon_set)
+{
+    struct workshop *workshop = &order->workshop;
+    const struct cached *victim =
+        succession_victim(workshop->round, daemon_set, order->claim, order->nodes);
+    if (victim)
+        workshop_fail(workshop,
+                      "priorityClassName: its pods might preempt the running driver %s, whose "
+                      "class is %s. Keep that class until they have taken its place",
+                      victim->name, text_or(victim->resident->priority_class, "none"));
+}
+
 /* Appends the objects of one filled operand. */
 static void frame(struct order *order, const json_t *template, json_t *objects)
 {
@@ -55,8 +68,10 @@ static void frame(struct order *order, const json_t *template, json_t *objects)
         json_t *pod = tree_at(json_array_get(framed, i), "spec.template.spec");
         if (pod)
             pod_spec_complete(workshop, pod);
-        if (pod && is_driver)
+        if (pod && is_driver) {
             pod_spec_stamp_driver(pod);
+            check_succession(order, json_array_get(framed, i));
+        }
     }
     json_array_extend(objects, framed);
     json_decref(framed);

@@ -67,7 +67,7 @@ def test_nodes_join_and_change_while_the_operator_is_killed_again_and_again(clus
     assert running == {(name, operand) for name in names for operand in operands}
     assert not [event for event in cluster.pod_recorder.history() if event.type == "DELETED"]
     assert operator.metric("gpu_operator_gpu_nodes_total") == len(names)
-    assert operator.metric("gpu_operator_reconciliation_status") == 1
+    cluster.wait_for_metric(operator, 1, "gpu_operator_reconciliation_status")
 
 
 def test_labels_follow_the_hardware_and_honour_overrides(cluster):

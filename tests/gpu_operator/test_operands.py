@@ -155,7 +155,7 @@ def test_a_fault_holds_only_its_operand_and_the_status_says_what_is_wrong(cluste
     assert conditions_of(policy)["Error"]["status"] == "True"
     assert conditions_of(policy)["FieldsIgnored"]["message"].endswith("spec.toolkit.turbo")
     assert policy["status"]["namespace"] == OWN_NAMESPACE
-    assert operator.metric("gpu_operator_reconciliation_status") == -2
+    cluster.wait_for_metric(operator, -2, "gpu_operator_reconciliation_status")
     cluster.until(lambda: cluster.exists(TOOLKIT), "the toolkit")
     assert cluster.drivers() == drivers
 

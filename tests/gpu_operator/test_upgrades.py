@@ -10,7 +10,7 @@ from testbed.nvidia import STATE_LABEL, cluster_policy, gpu_node, nvidia_driver
 from testbed.rights import OWN_NAMESPACE
 
 from .history import History, is_cordoned
-from .scenario import DAEMON_SETS, POLICY, name_of, tenant, upgrading
+from .scenario import BARE, DAEMON_SETS, POLICY, name_of, tenant, upgrading
 
 USUAL_WAY = [
     "upgrade-done",
@@ -26,7 +26,6 @@ USUAL_WAY = [
 GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
 FAILED = "upgrade-failed"
 SKIP = "nvidia.com/gpu-driver-upgrade.skip"
-NEW = "2-ubuntu24.04"
 NODE_PATCH = match("PATCH", f"{NODES}/.*")
 
 
@@ -43,15 +42,17 @@ def failure_of(manifest):
 def start_tenants(cluster, *manifests):
     cluster.create(*manifests)
     names = list(map(name_of, manifests))
-    cluster.until_equal(lambda: {cluster.pod(name)["status"]["phase"] for name in names}, {"Running"})
+    cluster.until_equal(
+        lambda: {cluster.pod(name)["status"]["phase"] for name in names}, {"Running"}
+    )
 
 
-def wait_until_upgraded(cluster, names):
+def wait_until_upgraded(cluster, names, tag="2-ubuntu24.04"):
     def standing():
         tags, states = cluster.driver_tags(), cluster.states()
         return {(tags.get(name), states[name]) for name in names}
 
-    cluster.until_equal(standing, {(NEW, "upgrade-done")})
+    cluster.until_equal(standing, {(tag, "upgrade-done")})
 
 
 def tenants_left(cluster):
@@ -302,7 +303,7 @@ def test_a_pod_that_a_slow_watch_hides_does_not_lose_its_driver(cluster):
     assert History(cluster).unsafe_restarts == set()
 
 
-def former_driver(policy):
+def former_driver(policy, priority_class="system-node-critical"):
     """As NVIDIA's operator has it: one DaemonSet for all systems."""
     labels = {"app": "nvidia-driver-daemonset", "app.kubernetes.io/component": "nvidia-driver"}
     owner = {key: policy[key] for key in ("apiVersion", "kind")} | {"controller": True}
@@ -319,6 +320,7 @@ def former_driver(policy):
                 "spec": {
                     "nodeSelector": {f"{nvidia.DEPLOY}driver": "true"},
                     "containers": containers,
+                    "priorityClassName": priority_class,
                 },
             },
         },
@@ -347,10 +349,28 @@ def test_drivers_pass_from_one_daemon_set_to_the_next_node_by_node(cluster):
 
     cluster.create(nvidia_driver("usual", default=True, version="3"))
     cluster.change_policy(driver={"useNvidiaDriverCRD": True})
-    cluster.until_equal(cluster.driver_tags, dict.fromkeys("ab", "3-ubuntu24.04"))
+    wait_until_upgraded(cluster, "ab", "3-ubuntu24.04")
     cluster.create(nvidia_driver("own", version="2", nodeSelector={"kubernetes.io/hostname": "b"}))
     wait_until_upgraded(cluster, "b")
 
     history = History(cluster)
     assert (history.most_under_way, history.unsafe_restarts) == (1, set())
     assert sorted(history.beginnings) == list("aabbb")
+
+
+def test_a_successor_that_could_preempt_the_running_driver_is_held_back(cluster):
+    lower = "system-cluster-critical"
+    cluster.namespace(OWN_NAMESPACE)
+    cluster.create(gpu_node("a", {f"{nvidia.DEPLOY}driver": "true"}), cluster_policy(**BARE))
+    cluster.create(former_driver(cluster.api.get(POLICY), lower))
+    cluster.until_equal(cluster.driver_tags, {"a": "former"})
+
+    cluster.start_operator()
+    cluster.wait_for_verdict("notReady", "ReconcileFailed", "might preempt", f"class is {lower}")
+    assert [name for name in cluster.daemon_sets() if "driver" in name] == [
+        "nvidia-driver-daemonset"
+    ]
+
+    cluster.change_policy(daemonsets={"priorityClassName": lower})
+    successor = f"{DAEMON_SETS}/nvidia-driver-daemonset-ubuntu24.04"
+    cluster.until(lambda: cluster.exists(successor), "the new DaemonSet")
