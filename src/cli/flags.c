@@ -155,10 +155,23 @@ static enum exit_status take_value(struct parser *parser, const struct flag *fla
     return usage_error(command, "--%s needs a value: %s", flag->name, flag->operand);
 }
 
+/* As in -Aw. A switch's letter may also be followed by its value. */
+static bool is_bundle(const struct flag *flag, const char *argument, const char *rest)
+{
+    bool unused;
+    return !flag->operand && rest && argument[1] != '-' && argument[2] != '=' && *rest != '-' &&
+           !text_to_bool(rest, &unused);
+}
+
 static enum exit_status parse_flag(struct parser *parser, const char *argument)
 {
     const char *value;
     const struct flag *flag = find_flag(parser->command, argument, &value);
+    while (flag && is_bundle(flag, argument, value)) {
+        store(parser, flag, "true");
+        argument = arena_printf(parser->arena, "-%s", value);
+        flag = find_flag(parser->command, argument, &value);
+    }
     if (!flag)
         return usage_error(parser->command->name, "there is no flag %s",
                            text_excerpt(argument).text);
