@@ -10,9 +10,9 @@
 
 static const char description[] =
     "Checks a cluster for what keeps allot from doing its work, and says how to fix each\n"
-    "finding: rights, CRDs, a silent or a rival scheduler, GPU nodes that another scheduler\n"
-    "fills, nodes without an agent, unreadable records, and over-booked or unhealthy cards.\n"
-    "It changes nothing, and exits with 1 if it finds anything.\n";
+    "finding: rights, CRDs, a silent scheduler or controller, a rival scheduler, GPU nodes\n"
+    "that another scheduler fills, nodes without an agent, unreadable records, and over-booked\n"
+    "or unhealthy cards. It changes nothing, and exits with 1 if it finds anything.\n";
 
 static const char examples[] = "  # After installing\n"
                                "  allot doctor\n\n"
@@ -34,7 +34,7 @@ static void examine_books(struct examination *examination, bool is_loaded)
                                         CHECK_RECORDS,   CHECK_BOOKINGS, CHECK_HEALTH};
     if (!is_loaded) {
         for (size_t i = 0; i < COUNT_OF(checks); i++)
-            examination->checkup.skipped[checks[i]] = "it takes all nodes and pods";
+            examination->checkup.skipped[checks[i]] = "you may not list all nodes and pods";
         return;
     }
     struct report report = observer_report(&examination->lookout.observer, examination->arena);
@@ -56,6 +56,7 @@ static enum exit_status examine(struct examination *examination, enum output out
         examination->own_names.count = 1; /* The others may well be their first owners' still. */
     examine_access(examination);
     examine_crds(examination);
+    examine_controller(examination);
     examine_rivals(examination);
     examine_books(examination, is_loaded);
 
@@ -80,8 +81,9 @@ enum exit_status doctor_command(struct strings arguments, struct arena *arena)
     const char *output_name = NULL;
     const struct flag flags[] = {
         output_flag(&output_name),
-        {"patience", "DURATION",
-         "How long a pod may wait with no word from the\nscheduler. Default: 1m.",
+        {"ignore", "CODE", "A finding that you accept, such as NoAgent.\nMay be repeated.",
+         .list = &examination.checkup.ignored},
+        {"patience", "DURATION", "How long a pod or a Job may go unanswered.\nDefault: 1m.",
          .duration_ms = &examination.patience_ms},
     };
     const struct command command = {NAME, "[FLAG]...", description, examples,

@@ -9,7 +9,7 @@ struct examination {
     struct lookout lookout;
     struct checkup checkup;
     struct arena *arena;
-    int64_t patience_ms;      /* With a pod about which the scheduler has said nothing. */
+    int64_t patience_ms;      /* With a pod or a Job about which nothing has been said. */
     struct map agents;        /* The names of the nodes that say that they have one. */
     struct strings own_names; /* The scheduler names that are surely allot's. */
     bool is_extender;         /* It places no pods itself. */
@@ -17,6 +17,7 @@ struct examination {
 
 /* These ask the API server. The last needs the observer to have tried its load. */
 void examine_crds(struct examination *examination);
+void examine_controller(struct examination *examination);
 void examine_rivals(struct examination *examination);
 void examine_access(struct examination *examination);
 

@@ -14,7 +14,7 @@ static const struct ailment stopped = {CHECK_SCHEDULER, "SchedulerDown",
                                        "See what keeps its pod from starting."};
 static const struct ailment silent = {CHECK_SCHEDULER, "PodsUnanswered",
                                       "pods wait, and no scheduler has said why",
-                                      "Start allot scheduler with their scheduler's name. If it "
+                                      "Start `allot scheduler` with their scheduler's name. If it "
                                       "runs, its log says what it cannot do."};
 static const struct ailment shared = {
     CHECK_SHARING, "SharedNodes", "another scheduler also fills GPU nodes",
@@ -22,9 +22,8 @@ static const struct ailment shared = {
     "the toleration only to allot's pods; or give the other pods allot's schedulerName."};
 static const struct ailment agentless = {
     CHECK_AGENTS, "NoAgent", "GPU nodes have no agent",
-    "Run allot agent there: check its DaemonSet's node selector, its tolerations and its log. "
-    "Where "
-    "you keep another device plugin on purpose, nothing need be done."};
+    "Run `allot agent` there: check its DaemonSet's node selector, its tolerations and its log. "
+    "If you keep another device plugin on purpose, pass --ignore NoAgent."};
 static const struct ailment idle_agent = {
     CHECK_AGENTS, "AgentDown", "nodes list cards that their kubelets do not offer",
     "The agent has stopped, or cannot register with the kubelet. See its pod and its log."};
@@ -44,7 +43,7 @@ static const struct ailment over_booked = {
     "for a rival scheduler. Or wait for one of the pods to end, or delete one."};
 static const struct ailment unhealthy = {
     CHECK_HEALTH, "UnhealthyCards", "cards are unhealthy, and take no new pods",
-    "Run allot cards on the node for the fault. Drain the node, then reset or replace the card."};
+    "Run `allot cards` on the node for the fault. Drain the node, then reset or replace the card."};
 
 /* The names in it are ones that the API server has accepted, and need no quotes. */
 static const char *pods_on(const struct examination *examination, const struct node *node)
@@ -87,15 +86,18 @@ void examine_scheduler(struct examination *examination, const struct report *rep
         int64_t waited_ms = max64(0, loop_unix_ms() - pod->created_ms);
         if (is_allots(examination, &proven, pod) && pod_awaits_node(pod) && !pod->shown_reason &&
             waited_ms >= examination->patience_ms)
-            checkup_add(checkup, &silent, NULL, "%s/%s, for scheduler %s, since %s", pod->object.ns,
-                        pod->object.name, pod->scheduler_name, duration_format(waited_ms).text);
+            checkup_add(checkup, &silent, NULL, "%s/%s, for scheduler %s, has waited %s",
+                        pod->object.ns, pod->object.name, pod->scheduler_name,
+                        duration_format(waited_ms).text);
     }
     map_free(&proven);
-    checkup->passed[CHECK_SCHEDULER] =
-        installation->pod
-            ? arena_printf(examination->arena, "%zu running in %s, and no pod is unanswered",
-                           installation->running, installation->ns)
-            : "no pod is unanswered; the scheduler's own pod was not found";
+    if (installation->pod)
+        checkup->passed[CHECK_SCHEDULER] =
+            arena_printf(examination->arena, "%zu running in %s, and no pod is unanswered",
+                         installation->running, installation->ns);
+    else
+        checkup->skipped[CHECK_SCHEDULER] =
+            "no pod of the chart's runs it, but no pod is unanswered";
 }
 
 /* A pod that the node's taints would now keep out is the last of its kind. */

@@ -1,6 +1,7 @@
 /* The checks of how allot is installed: rights, definitions, and who else schedules. */
 #include <string.h>
 
+#include "base/number.h"
 #include "base/timestamp.h"
 #include "cli/examination.h"
 #include "control/api_kinds.h"
@@ -21,6 +22,9 @@ static const struct ailment undefined = {
     CHECK_CRDS, "MissingCRDs",
     "some kinds are not defined, so gangs, queues or Jobs cannot be made",
     "Apply the definitions. Helm does that only at the first install."};
+static const struct ailment unattended = {
+    CHECK_CONTROLLER, "JobsUnanswered", "no controller has taken up some Jobs",
+    "Start `allot controller`. If it runs, its log says what it cannot do."};
 static const struct ailment rivalled = {CHECK_RIVALS, "RivalScheduler",
                                         "another scheduler answers to one of allot's names",
                                         "Scale the other scheduler to 0, or take the name out of "
@@ -131,6 +135,47 @@ void examine_crds(struct examination *examination)
     }
 }
 
+/* Says why a check could not be made, after a request of the client has failed. */
+static void skip(struct examination *examination, enum check check, const char *resource,
+                 const struct err *err)
+{
+    struct arena *arena = examination->arena;
+    examination->checkup.skipped[check] =
+        examination->lookout.client.status == STATUS_FORBIDDEN
+            ? arena_printf(arena, "you may not list all %s", resource)
+            : arena_printf(arena, "cannot list %s: %s", resource, err->text);
+}
+
+static void examine_job(void *context, const struct value *job)
+{
+    struct examination *examination = context;
+    const struct value *metadata = value_get(job, "metadata");
+    const char *created = value_get_text(metadata, "creationTimestamp");
+    int64_t created_ms;
+    if (value_get(value_get(job, "status"), "state") || !created ||
+        !timestamp_parse(created, &created_ms) ||
+        max64(0, loop_unix_ms() - created_ms) < examination->patience_ms)
+        return;
+    checkup_add(&examination->checkup, &unattended, NULL, "%s/%s has waited %s",
+                text_or(value_get_text(metadata, "namespace"), ""),
+                text_or(value_get_text(metadata, "name"), ""),
+                age_of(created, loop_unix_ms()).text);
+}
+
+void examine_controller(struct examination *examination)
+{
+    const struct api_kind_info *info = &api_kinds[API_JOB];
+    const struct list_query jobs = {.target = {info->api_version, .resource = info->resource}};
+    struct client *client = &examination->lookout.client;
+    struct err err;
+    if (client_list(client, &jobs, examine_job, examination, &err))
+        examination->checkup.passed[CHECK_CONTROLLER] = "no Job is unanswered";
+    else if (client->status == STATUS_NOT_FOUND)
+        examination->checkup.skipped[CHECK_CONTROLLER] = "Jobs are not defined";
+    else
+        skip(examination, CHECK_CONTROLLER, info->resource, &err);
+}
+
 /* The newest sign of some other program under one name. */
 struct trace {
     struct arena *arena;
@@ -197,8 +242,7 @@ static void follow_trace(struct examination *examination, const char *name,
     struct trace trace = {examination->arena, .unix_ms = loop_unix_ms() - within_ms};
     struct err err;
     if (!client_list(&examination->lookout.client, query, sink, &trace, &err))
-        examination->checkup.skipped[CHECK_RIVALS] = arena_printf(
-            examination->arena, "cannot list %s: %s", query->target.resource, err.text);
+        skip(examination, CHECK_RIVALS, query->target.resource, &err);
     else if (trace.words)
         checkup_add(&examination->checkup, &rivalled, NULL, "under the name %s, %s", name,
                     trace.words);

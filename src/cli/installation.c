@@ -23,11 +23,15 @@ static bool is_running(const json_t *pod)
 }
 
 /* Any tenant can give a pod those labels, but not in a system's namespace. */
-static int standing_of(const json_t *pod)
+static bool is_systems(const json_t *pod)
 {
     const char *ns = json_text_at(pod, "metadata.namespace");
-    bool is_systems = text_equal(ns, "allot-system") || text_equal(ns, "kube-system");
-    return 2 * is_systems + is_running(pod);
+    return text_equal(ns, "allot-system") || text_equal(ns, "kube-system");
+}
+
+static int standing_of(const json_t *pod)
+{
+    return 2 * is_systems(pod) + is_running(pod);
 }
 
 static json_t *choose_speaker(const json_t *pods)
@@ -65,16 +69,18 @@ static void describe(struct installation *installation, const json_t *pods, stru
     read_arguments(installation, arena);
     for (size_t i = 0; i < json_array_size(pods); i++) {
         const json_t *replica = json_array_get(pods, i);
-        installation->running +=
-            is_running(replica) &&
-            text_equal(json_text_at(replica, "metadata.namespace"), installation->ns);
+        const char *ns = json_text_at(replica, "metadata.namespace");
+        if (text_equal(ns, installation->ns))
+            installation->running += is_running(replica);
+        else if (is_systems(replica) == is_systems(pod))
+            installation->other_ns = arena_strdup(arena, ns);
     }
 }
 
-bool installation_find(struct installation *installation, struct client *client,
+bool installation_find(struct installation *installation, struct client *client, const char *ns,
                        struct arena *arena, struct err *err)
 {
-    const struct list_query query = {{"v1", .resource = "pods"}, .label_selector = POD_LABELS};
+    const struct list_query query = {{"v1", "pods", .ns = ns}, .label_selector = POD_LABELS};
     json_t *pods = json_array();
     bool ok = client_list(client, &query, keep_live_pod, pods, err);
     installation->pod = ok ? json_incref(choose_speaker(pods)) : NULL;

@@ -12,11 +12,13 @@ struct installation {
     struct strings arguments; /* After `allot scheduler`. */
     json_t *container;        /* Of `pod`. */
     size_t running;           /* Replicas in that namespace. */
+    const char *other_ns;     /* One whose pod has as good a claim, or NULL. */
     VEC(int) copies;          /* Descriptors. */
 };
 
-/* Fails only if the API server cannot be used at all; without the right to look, it finds none. */
-bool installation_find(struct installation *installation, struct client *client,
+/* Looks in `ns`, or with NULL everywhere. Fails only if the API server cannot be used at all;
+ * without the right to look, it finds none. */
+bool installation_find(struct installation *installation, struct client *client, const char *ns,
                        struct arena *arena, struct err *err);
 void installation_free(struct installation *installation);
 

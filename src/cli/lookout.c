@@ -33,9 +33,14 @@ static struct flags setting_flags(struct lookout *lookout, struct arena *arena)
 struct flags lookout_flags(struct lookout *lookout, struct flags own, struct arena *arena)
 {
     lookout->setting_flags = setting_flags(lookout, arena);
-    struct flags shared =
-        flags_join(connection_flags(&lookout->sources, &lookout->timeout_ms, arena),
-                   lookout->setting_flags, arena);
+    const struct flag home[] = {
+        {"allot-namespace", "NAME",
+         "Where the scheduler's pods are.\nDefault: wherever they are found.",
+         .text = &lookout->home},
+    };
+    struct flags shared = connection_flags(&lookout->sources, &lookout->timeout_ms, arena);
+    shared = flags_join(shared, FLAGS_COPY(arena, home), arena);
+    shared = flags_join(shared, lookout->setting_flags, arena);
     return own.count ? flags_join(own, shared, arena) : shared;
 }
 
@@ -102,14 +107,26 @@ static void adopt_settings(struct lookout *lookout, struct arena *arena)
     }
 }
 
+/* The pod may be a tenant's that only has the labels, so any doubt is told with the way out. */
+static void name_source(const struct installation *installation, bool has_failed)
+{
+    if (installation->other_ns)
+        fprintf(stderr, "warning: namespace %s has a scheduler's pod too\n",
+                installation->other_ns);
+    if (installation->other_ns || (installation->pod && has_failed))
+        fprintf(stderr, "Settings were taken from pod %s/%s; --allot-namespace looks elsewhere.\n",
+                installation->ns, installation->name);
+}
+
 enum exit_status lookout_open(struct lookout *lookout, struct arena *arena)
 {
     struct err err;
     if (!client_open(&lookout->client, &lookout->sources, lookout->timeout_ms, &err) ||
-        !installation_find(&lookout->installation, &lookout->client, arena, &err))
+        !installation_find(&lookout->installation, &lookout->client, lookout->home, arena, &err))
         return lookout_fail(lookout, &err);
     adopt_settings(lookout, arena);
     enum exit_status status = read_settings(lookout);
+    name_source(&lookout->installation, status != EXIT_DONE);
     if (status != EXIT_DONE)
         return status;
     log_configure(LEVEL_ERROR, LOG_AS_TEXT); /* The observer hands its troubles back. */

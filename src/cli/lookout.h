@@ -17,6 +17,7 @@ struct lookout {
 
     struct kube_config_sources sources;
     int64_t timeout_ms;
+    const char *home; /* The scheduler's namespace, or NULL to look for it. */
     struct dialect_settings settings;
     const char *conf_path;
     struct flags setting_flags; /* Those that the scheduler takes too. */

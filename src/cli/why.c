@@ -72,6 +72,11 @@ static bool judge(struct inquiry *inquiry)
     enum wait_reason reason = standing_describe(rehearsal, answer);
     if (answer->outlook != OUTLOOK_WAITS)
         return true;
+    if (reason == WAIT_INVALID) {
+        /* The message says what to mend, and the figures of a malformed pod mean nothing. */
+        answer->facts[TOPIC_REQUEST] = NULL;
+        return true;
+    }
     obstacles_find_nearest(rehearsal, answer);
     change_vec changes = propose_changes(rehearsal, &inquiry->archive,
                                          obstacles_list_pods(rehearsal, reason == WAIT_FOR_QUOTA));

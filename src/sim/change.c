@@ -256,6 +256,8 @@ static const char *describe_dial(const struct change *change, struct arena *aren
     if (change->beside)
         return arena_printf(arena, "ask for a slice with %s: %s, not for whole cards", resource,
                             to);
+    if (change->kind == CHANGE_REQUEST && !change_amount(change))
+        return arena_printf(arena, "drop its request for %s, which no node has", resource);
     if (change->kind == CHANGE_REQUEST)
         return arena_printf(arena, "lower %s from %s to %s", resource, from, to);
     return arena_printf(arena, "%s from %s to %s", change->step.words, from, to);

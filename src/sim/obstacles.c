@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "sched/node_fit.h"
 #include "sched/place.h"
+#include "sim/standing.h"
 
 /* What one card lacks for one container. */
 struct gap {
@@ -179,6 +180,15 @@ static bool has_stand_in(const struct gang *gang)
     return false;
 }
 
+/* A gang's first pod may be a small one, such as a launcher, that tells nothing of the trouble. */
+static void blame_later_pod(const struct rehearsal *rehearsal, const struct pod *pod, size_t seated,
+                            struct answer *answer)
+{
+    answer->facts[TOPIC_REQUEST] = standing_request(rehearsal, pod);
+    answer->miss =
+        arena_printf(rehearsal->arena, "with %zu of its pods placed, %s", seated, answer->miss);
+}
+
 void obstacles_find_nearest(struct rehearsal *rehearsal, struct answer *answer)
 {
     struct sched *sched = rehearsal->sched;
@@ -197,8 +207,7 @@ void obstacles_find_nearest(struct rehearsal *rehearsal, struct answer *answer)
                 ? arena_printf(rehearsal->arena, "%s has room for it", lead->node->name)
                 : arena_printf(rehearsal->arena, "the nodes have room for its %zu pods", seated);
     else if (seated && answer->miss)
-        answer->miss =
-            arena_printf(rehearsal->arena, "with %zu of its pods placed, %s", seated, answer->miss);
+        blame_later_pod(rehearsal, team.items[seated], seated, answer);
     while (seated)
         ledger_cancel(&sched->ledger, team.items[--seated]);
     VEC_FREE(&team);

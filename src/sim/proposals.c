@@ -135,6 +135,25 @@ static void propose_slice(struct proposing *proposing, const json_t *asked)
     add(proposing, change);
 }
 
+static bool is_offered(const struct proposing *proposing, const char *resource)
+{
+    for (struct node **node = nodes_by_name(proposing->ledger, proposing->arena); *node; node++) {
+        if (resources_get((*node)->spec->allocatable, resource) > 0)
+            return true;
+    }
+    return false;
+}
+
+/* What no node has is most often misspelt, and no smaller amount of it would help. */
+static struct change ask_for_less(const struct proposing *proposing, const char *resource,
+                                  wide present)
+{
+    bool is_of_nodes = resources_get(proposing->pod->shape->requests, resource) > 0;
+    if (is_of_nodes && present > 0 && !is_offered(proposing, resource))
+        return (struct change){CHANGE_REQUEST, 1, .scale = {resource, present, -present}};
+    return dial_down(CHANGE_REQUEST, resource, present);
+}
+
 static void propose_requests(struct proposing *proposing)
 {
     json_t *most = json_object();
@@ -143,8 +162,8 @@ static void propose_requests(struct proposing *proposing)
     json_t *amount;
     json_object_foreach(most, resource, amount)
     {
-        add(proposing, dial_down(CHANGE_REQUEST, arena_strdup(proposing->arena, resource),
-                                 quantity_of(amount)));
+        add(proposing,
+            ask_for_less(proposing, arena_strdup(proposing->arena, resource), quantity_of(amount)));
     }
     propose_slice(proposing, most);
     json_decref(most);

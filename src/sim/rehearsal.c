@@ -51,6 +51,7 @@ void rehearsal_free(struct rehearsal *rehearsal)
         json_decref(rehearsal->papers.items[i].manifest);
     VEC_FREE(&rehearsal->papers);
     VEC_FREE(&rehearsal->parts);
+    VEC_FREE(&rehearsal->victims);
     map_free(&rehearsal->parts_by_name);
 }
 
@@ -180,17 +181,31 @@ static void put_pods(struct rehearsal *rehearsal, struct input *input, bool repl
     input->pods.count = 0;
 }
 
-/* Victims stay, as they do on a cluster for a while, and those who wait for them hold their room.
- */
-static void schedule(struct sched *sched)
+/* A hold forgets its victims once they have been sent for. */
+static void note_victims(struct rehearsal *rehearsal, const struct intent *intent)
 {
+    for (; intent; intent = intent->next) {
+        if (intent->kind != INTENT_HOLD || !find_part(rehearsal, &intent->pod->object))
+            continue;
+        for (size_t i = 0; i < intent->victims.count; i++)
+            VEC_PUSH(&rehearsal->victims, arena_strdup(rehearsal->arena, intent->victims.items[i]));
+    }
+}
+
+/* Victims stay, as on a cluster for a while, and those who wait for them hold their room. */
+static void schedule(struct rehearsal *rehearsal)
+{
+    struct sched *sched = rehearsal->sched;
+    rehearsal->victims.count = 0;
     repairs_expire_stand_ins(sched, NEVER - 1);
     for (bool any_bound = true; any_bound;) {
         struct intent intent;
         any_bound = false;
         sched_recheck(sched);
-        while (sched_place_step(sched, NOW_MS, &intent))
+        while (sched_place_step(sched, NOW_MS, &intent)) {
             any_bound |= intent.kind == INTENT_BIND;
+            note_victims(rehearsal, &intent);
+        }
     }
 }
 
@@ -236,7 +251,7 @@ void rehearsal_begin(struct rehearsal *rehearsal, struct input *input)
     cast_parts(rehearsal, input);
     put_objects(rehearsal, input, rehearsal->is_unsubmitted);
     put_pods(rehearsal, input, rehearsal->is_unsubmitted);
-    schedule(rehearsal->sched);
+    schedule(rehearsal);
     choose_lead(rehearsal);
 }
 
@@ -252,20 +267,18 @@ static bool counts_for_goal(const struct rehearsal *rehearsal, const struct pod 
 
 struct ending rehearsal_ending(const struct rehearsal *rehearsal)
 {
-    struct ending ending = {0};
+    struct ending ending = {.evictions = rehearsal->victims.count};
     size_t seated = 0;
     size_t unseated = 0;
     for (size_t i = 0; i < rehearsal->parts.count; i++) {
         const struct part *part = rehearsal->parts.items[i];
         const struct pod *pod = rehearsal_pod(rehearsal, part);
-        const struct waiter *waiter = waiter_of(rehearsal, part);
         if (!counts_for_goal(rehearsal, pod))
             continue;
         if (pod->node && (!seated || part == rehearsal->lead))
             snprintf(ending.node, sizeof ending.node, "%s", pod->node->name);
         seated += pod->node != NULL;
         unseated += !pod->node;
-        ending.evictions += waiter && waiter->hold ? waiter->hold->victims.count : 0;
     }
     /* A gang starts whole or not at all, so one seat proves it. */
     ending.runs = seated && (!unseated || rehearsal->goal == GOAL_GANG_STARTS);
@@ -294,7 +307,7 @@ static struct ending play(struct rehearsal *rehearsal, rehearsal_edit *edit, con
         put_objects(rehearsal, &input, true);
         put_pods(rehearsal, &input, true);
     }
-    schedule(rehearsal->sched);
+    schedule(rehearsal);
     struct ending ending = rehearsal_ending(rehearsal);
     ending.runs &= !input.errors.count;
     input_free(&input);

@@ -45,7 +45,8 @@ struct rehearsal {
     struct map parts_by_name;
     struct part *lead; /* The first that waits, else the first that is unbound; or NULL. */
     enum goal goal;
-    bool was_adopted; /* Some pod names no scheduler. */
+    VEC(const char *) victims; /* The keys of the pods that its parts have had evicted. */
+    bool was_adopted;          /* Some pod names no scheduler. */
 };
 
 struct ending {

@@ -94,23 +94,35 @@ static void keep_remedy(struct search *search)
         VEC_PUSH(&search->found, remedy);
 }
 
-static void search_singly(struct search *search)
+/* Asking for next to nothing nearly always works, and may be of no use to anyone. */
+static bool shrinks_work(const struct change *change)
 {
+    return change->kind == CHANGE_REQUEST || change->kind == CHANGE_MINIMUM;
+}
+
+/* Returns whether it has found one that leaves the work whole. */
+static bool search_singly(struct search *search)
+{
+    bool keeps_work = false;
     for (size_t i = 0; i < search->changes->count; i++) {
         struct change *change = &search->changes->items[i];
         if (try_notch(search, change, change->notches)) {
             tighten(search, change);
             keep_remedy(search);
+            keeps_work |= !shrinks_work(change);
         }
     }
+    return keeps_work;
 }
 
 /* For a subject that several things block: make every change, then take back all that it can. */
-static void search_together(struct search *search)
+static void search_together(struct search *search, bool may_shrink)
 {
     change_vec *changes = search->changes;
-    for (size_t i = 0; i < changes->count; i++)
-        changes->items[i].notch = changes->items[i].notches;
+    for (size_t i = 0; i < changes->count; i++) {
+        struct change *change = &changes->items[i];
+        change->notch = may_shrink || !shrinks_work(change) ? change->notches : 0;
+    }
     if (!works(search))
         return;
     for (size_t i = changes->count; i-- > 0;)
@@ -135,10 +147,12 @@ bool remedies_find(struct rehearsal *rehearsal, change_vec *changes, search_limi
                    void *context, struct answer *answer, struct err *err)
 {
     struct search search = {rehearsal, changes, is_over, context, .err = err};
-    search_singly(&search);
-    if (!search.found.count && changes->count > 1)
-        search_together(&search);
+    if (!search_singly(&search))
+        search_together(&search, false);
+    if (!search.found.count)
+        search_together(&search, true);
     VEC_SORT(&search.found, smallest_first);
+    answer->has_searched = true;
     answer->remedies = ARENA_COPY(rehearsal->arena, &search.found);
     answer->remedy_count = search.found.count;
     VEC_FREE(&search.found);

@@ -134,6 +134,16 @@ static void describe_place(const struct backlog *backlog, const struct waiter *o
     VEC_FREE(&ahead);
 }
 
+const char *standing_request(const struct rehearsal *rehearsal, const struct pod *pod)
+{
+    const char *request = describe_request(pod->shape, rehearsal->arena);
+    bool is_the_one_asked_about =
+        rehearsal->lead_name && pod == rehearsal_pod(rehearsal, rehearsal->lead);
+    if (rehearsal->parts.count == 1 || is_the_one_asked_about)
+        return request;
+    return arena_printf(rehearsal->arena, "%s, in pod %s", request, pod->object.name);
+}
+
 static void describe_facts(struct rehearsal *rehearsal, const struct pod *pod,
                            struct answer *answer)
 {
@@ -141,10 +151,7 @@ static void describe_facts(struct rehearsal *rehearsal, const struct pod *pod,
     struct arena *arena = rehearsal->arena;
     const struct queue *queue = queue_of(pod);
     shares_refresh(&ledger->gangs);
-    answer->facts[TOPIC_REQUEST] = describe_request(pod->shape, arena);
-    if (rehearsal->parts.count > 1 && !rehearsal->lead_name)
-        answer->facts[TOPIC_REQUEST] =
-            arena_printf(arena, "%s, in pod %s", answer->facts[TOPIC_REQUEST], pod->object.name);
+    answer->facts[TOPIC_REQUEST] = standing_request(rehearsal, pod);
     if (answer->outlook != OUTLOOK_WAITS)
         return; /* The books now count it in, and would mislead. */
     answer->facts[TOPIC_QUOTA] = describe_quota(quota_books_of(&ledger->quotas, pod), arena);
@@ -167,28 +174,21 @@ static void add_seat(const struct pod *pod, struct buf *out)
     }
 }
 
-static void add_victims(const struct rehearsal *rehearsal, struct buf *out)
+static void add_delay(const struct rehearsal *rehearsal, struct buf *out)
 {
-    VEC(const struct pod *) victims = {0};
-    bool holds = false;
-    for (size_t i = 0; i < rehearsal->parts.count; i++) {
-        const char *key = rehearsal->parts.items[i]->key;
-        const struct waiter *waiter = key ? map_get(&rehearsal->sched->backlog.waiters, key) : NULL;
-        const struct hold *hold = waiter ? waiter->hold : NULL;
-        holds |= hold != NULL;
-        for (size_t j = 0; hold && j < hold->victims.count; j++)
-            VEC_PUSH(&victims, ledger_pod(&rehearsal->sched->ledger, hold->victims.items[j]));
-    }
+    const struct sched *sched = rehearsal->sched;
+    const struct waiter *waiter = map_get(&sched->backlog.waiters, rehearsal->lead->key);
+    size_t count = rehearsal->victims.count;
     struct buf names = {0};
-    for (size_t i = 0; i < victims.count; i++)
-        add_name(&names, victims.items[i]->object.ns, victims.items[i]->object.name, i,
-                 victims.count);
-    if (victims.count)
+    for (size_t i = 0; i < count; i++) {
+        const struct pod *victim = ledger_pod(&sched->ledger, rehearsal->victims.items[i]);
+        add_name(&names, victim->object.ns, victim->object.name, i, count);
+    }
+    if (count)
         buf_printf(out, "; it evicts %s", buf_text(&names));
-    else if (holds)
-        buf_printf(out, "; it starts when %s", hold_end(WAIT_FOR_VICTIMS));
+    else if (waiter && waiter->hold)
+        buf_printf(out, "; it starts when %s", hold_end(waiter->hold->reason));
     buf_free(&names);
-    VEC_FREE(&victims);
 }
 
 static const char *describe_seats(const struct rehearsal *rehearsal)
@@ -204,7 +204,7 @@ static const char *describe_seats(const struct rehearsal *rehearsal)
     }
     if (count > NAMES_MAX)
         buf_printf(&out, "; %zu more pods have room too", count - NAMES_MAX);
-    add_victims(rehearsal, &out);
+    add_delay(rehearsal, &out);
     return keep(&out, rehearsal->arena);
 }
 

@@ -52,14 +52,18 @@ static void put_counts(const struct answer *answer, struct screen *screen)
 {
     const struct {
         size_t count;
-        const char *words;
+        const char *live, *unsubmitted;
     } counts[] = {
-        {answer->waiting, "without a node"}, {answer->bound, "placed"}, {answer->ended, "ended"}};
+        {answer->waiting, "without a node", "would wait"},
+        {answer->bound, "placed", "would have a node"},
+        {answer->ended, "ended", "ended"},
+    };
     struct buf list = {0};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         if (counts[i].count) {
             buf_separate(&list, ", ");
-            buf_printf(&list, "%zu %s", counts[i].count, counts[i].words);
+            buf_printf(&list, "%zu %s", counts[i].count,
+                       answer->kind ? counts[i].live : counts[i].unsubmitted);
         }
     }
     screen_cell(screen, TONE_FAINT, LABEL_WIDTH, "Pods");
@@ -83,9 +87,14 @@ static void put_headline(const struct answer *answer, struct screen *screen)
     free(subject);
 }
 
+static bool has_many_pods(const struct answer *answer)
+{
+    return answer->bound + answer->waiting + answer->ended > 1;
+}
+
 static void put_facts(const struct answer *answer, struct screen *screen)
 {
-    bool has_many = answer->bound + answer->waiting + answer->ended > 1;
+    bool has_many = has_many_pods(answer);
     if (has_many || answer->facts[TOPIC_REQUEST])
         screen_end_line(screen);
     if (has_many)
@@ -111,10 +120,12 @@ static void put_nearest(const struct answer *answer, bool is_wide, struct screen
     card_rows(screen, &layout, &answer->nearest);
 }
 
-static void put_remedy(const struct remedy *remedy, size_t number, struct screen *screen)
+static void put_remedy(const struct answer *answer, size_t index, struct screen *screen)
 {
+    const struct remedy *remedy = &answer->remedies[index];
+    const char *who = has_many_pods(answer) && answer->pod ? answer->pod : "it";
     screen_move_to(screen, INDENT);
-    screen_put(screen, TONE_PLAIN, "%zu.", number);
+    screen_put(screen, TONE_PLAIN, "%zu.", index + 1);
     for (const struct step *step = remedy->steps; step < remedy->steps + remedy->step_count;
          step++) {
         screen_move_to(screen, STEP_INDENT);
@@ -128,10 +139,10 @@ static void put_remedy(const struct remedy *remedy, size_t number, struct screen
     }
     screen_move_to(screen, STEP_INDENT);
     if (remedy->evictions)
-        screen_wrap(screen, TONE_WARNING, "it then goes to %s, and evicts %zu pod%s", remedy->node,
-                    remedy->evictions, remedy->evictions == 1 ? "" : "s");
+        screen_wrap(screen, TONE_WARNING, "%s then goes to %s, and evicts %zu pod%s", who,
+                    remedy->node, remedy->evictions, remedy->evictions == 1 ? "" : "s");
     else
-        screen_wrap(screen, TONE_FAINT, "it then goes to %s", remedy->node);
+        screen_wrap(screen, TONE_FAINT, "%s then goes to %s", who, remedy->node);
     screen_end_line(screen);
 }
 
@@ -139,7 +150,7 @@ static void put_remedies(const struct answer *answer, bool is_wide, struct scree
 {
     put_heading(screen, "What would let it run, as tried in the scheduler's model");
     for (size_t i = 0; i < answer->remedy_count && (is_wide || i < REMEDIES_SHOWN_MAX); i++)
-        put_remedy(&answer->remedies[i], i + 1, screen);
+        put_remedy(answer, i, screen);
     if (!answer->remedy_count)
         put_paragraph(screen, INDENT, TONE_PLAIN, "none of the changes that allot can try");
     else if (!is_wide && answer->remedy_count > REMEDIES_SHOWN_MAX)
@@ -151,7 +162,7 @@ static void put_records(const struct answer *answer, struct screen *screen)
     bool is_first = true;
     for (size_t i = 0; i < answer->records.count; i++) {
         const struct record *record = &answer->records.items[i];
-        if (text_equal(record->message, answer->message))
+        if (answer->message && text_ends_with(record->message, answer->message))
             continue;
         if (is_first)
             put_heading(screen, "On record");
@@ -170,7 +181,7 @@ void answer_text(const struct answer *answer, bool is_wide, struct screen *scree
     put_facts(answer, screen);
     if (answer->miss)
         put_nearest(answer, is_wide, screen);
-    if (answer->is_judged && answer->outlook == OUTLOOK_WAITS)
+    if (answer->has_searched)
         put_remedies(answer, is_wide, screen);
     put_records(answer, screen);
     if (answer->notes.count)

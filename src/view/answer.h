@@ -58,6 +58,7 @@ struct answer {
     const char *miss; /* Of the nearest node, in words; or NULL. */
     struct node_survey nearest;
 
+    bool has_searched;
     struct remedy *remedies; /* The smallest first. */
     size_t remedy_count;
 

@@ -5,14 +5,17 @@
 #include "base/text.h"
 
 #define STATE_WIDTH strlen("FAIL  ")
-#define NAME_WIDTH strlen("scheduler  ")
+#define NAME_WIDTH strlen("controller  ")
 #define INDENT ((size_t)2)
+#define COMMAND_INDENT (2 * INDENT + strlen("Fix: "))
 #define SYMPTOMS_SHOWN_MAX 5
 
 static const char *const check_names[CHECK_COUNT] = {
-    [CHECK_ACCESS] = "access",   [CHECK_CRDS] = "crds",         [CHECK_SCHEDULER] = "scheduler",
-    [CHECK_RIVALS] = "rivals",   [CHECK_SHARING] = "sharing",   [CHECK_AGENTS] = "agents",
-    [CHECK_RECORDS] = "records", [CHECK_BOOKINGS] = "bookings", [CHECK_HEALTH] = "health",
+    [CHECK_ACCESS] = "access",       [CHECK_CRDS] = "crds",
+    [CHECK_SCHEDULER] = "scheduler", [CHECK_RIVALS] = "rivals",
+    [CHECK_SHARING] = "sharing",     [CHECK_AGENTS] = "agents",
+    [CHECK_RECORDS] = "records",     [CHECK_BOOKINGS] = "bookings",
+    [CHECK_HEALTH] = "health",       [CHECK_CONTROLLER] = "controller",
 };
 
 static struct finding *open_finding(struct checkup *checkup, const struct ailment *ailment)
@@ -28,6 +31,11 @@ static struct finding *open_finding(struct checkup *checkup, const struct ailmen
 void checkup_add(struct checkup *checkup, const struct ailment *ailment, const char *command,
                  const char *format, ...)
 {
+    if (strings_contain(checkup->ignored, ailment->code)) {
+        checkup->skipped[ailment->check] =
+            arena_printf(checkup->arena, "%s is ignored", ailment->code);
+        return;
+    }
     struct buf words = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -100,7 +108,7 @@ static void put_finding(const struct finding *finding, bool is_wide, struct scre
     for (size_t i = 0; i < shown; i++) {
         if (!symptoms[i].command || (i && text_equal(symptoms[i].command, symptoms[i - 1].command)))
             continue;
-        screen_move_to(screen, 2 * INDENT);
+        screen_move_to(screen, COMMAND_INDENT);
         screen_command(screen, symptoms[i].command);
         screen_end_line(screen);
     }

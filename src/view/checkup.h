@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "view/screen.h"
 
@@ -9,6 +10,7 @@ enum check {
     CHECK_ACCESS,
     CHECK_CRDS,
     CHECK_SCHEDULER,
+    CHECK_CONTROLLER,
     CHECK_RIVALS,
     CHECK_SHARING,
     CHECK_AGENTS,
@@ -35,9 +37,10 @@ struct finding {
     VEC(struct symptom) symptoms;
 };
 
-/* Set the first field and zero the rest. */
+/* Set the first two fields and zero the rest. */
 struct checkup {
     struct arena *arena;
+    struct strings ignored; /* Codes. What is found under one only makes its check a skipped one. */
     const char *passed[CHECK_COUNT];  /* What to say if nothing is found. */
     const char *skipped[CHECK_COUNT]; /* Why it could not be made, or NULL. */
     VEC(struct finding) findings;

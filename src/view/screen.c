@@ -11,6 +11,7 @@
 #define WIDTH_MIN 40
 #define WRAP_WIDTH_MAX 120 /* Longer lines of prose are hard to follow. */
 #define WRAP_ROOM_MIN 12
+#define MARGIN_MIN 2
 
 static const char *const tone_codes[] = {
     [TONE_FAINT] = "2",    [TONE_STRONG] = "1", [TONE_GOOD] = "32",
@@ -187,16 +188,26 @@ void screen_wrap(struct screen *screen, enum tone tone, const char *format, ...)
     free(text);
 }
 
+/* Starts a line for an item, as near to `indent` as leaves it whole. */
+static void make_room(struct screen *screen, size_t indent, size_t columns)
+{
+    size_t latest = columns + MARGIN_MIN <= screen->width ? screen->width - columns : MARGIN_MIN;
+    if (screen->column > screen->gap)
+        screen_end_line(screen);
+    screen->column = screen->gap = indent < latest ? indent : latest;
+}
+
 void screen_item(struct screen *screen, size_t indent, const char *separator, enum tone tone,
                  const char *text)
 {
-    size_t room = room_before(screen, screen->width);
-    if (screen->column > indent && strlen(separator) + text_columns(text) > room)
-        break_line(screen, indent);
-    else if (screen->column > indent)
-        emit(screen, TONE_PLAIN, separator, strlen(separator));
+    size_t columns = text_columns(text);
+    bool follows_text = screen->column && screen->column >= indent && !screen->gap;
     screen_move_to(screen, indent);
-    if (text_columns(text) > room_before(screen, screen->width) && strchr(text, ' '))
+    if ((follows_text ? strlen(separator) : 0) + columns > room_before(screen, screen->width))
+        make_room(screen, indent, columns);
+    else if (follows_text)
+        emit(screen, TONE_PLAIN, separator, strlen(separator));
+    if (columns > room_before(screen, screen->width) && strchr(text, ' '))
         screen_wrap(screen, tone, "%s", text);
     else
         screen_put(screen, tone, "%s", text);

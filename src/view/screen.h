@@ -39,7 +39,8 @@ void screen_put(struct screen *screen, enum tone tone, const char *format, ...) 
 /* What does not fit goes on below, under the first word. */
 void screen_wrap(struct screen *screen, enum tone tone, const char *format, ...) PRINTF_LIKE(3);
 
-/* One item of a list, after `separator` or else on the next line at `indent`. */
+/* One item of a list, after `separator` or else on the next line: at `indent`, or further left if
+ * that keeps it whole. */
 void screen_item(struct screen *screen, size_t indent, const char *separator, enum tone tone,
                  const char *text);
 

@@ -113,10 +113,28 @@ static void find_tenants(struct card_survey *survey, size_t card, struct holders
     VEC_FREE(&tenants);
 }
 
+static int64_t with_held(int64_t booked, int64_t held, int64_t capacity)
+{
+    return max64(booked, min64(add64(booked, held), capacity));
+}
+
+/* Room may be held that its tenants have yet to leave. That fills a card, and over-books none. */
+static struct share shown_use(const struct node *node, size_t index)
+{
+    struct share booked = node->booked[index];
+    struct share held = node->held[index];
+    struct share capacity = node->spec->cards[index].capacity;
+    return (struct share){
+        .memory_mib = with_held(booked.memory_mib, held.memory_mib, capacity.memory_mib),
+        .cores = with_held(booked.cores, held.cores, capacity.cores),
+        .slots = with_held(booked.slots, held.slots, capacity.slots),
+    };
+}
+
 static void weigh_listed(struct card_survey *survey, const struct node *node, size_t index)
 {
     const struct card *card = survey->card;
-    struct share used = node_card_used(node, index);
+    struct share used = shown_use(node, index);
     survey->is_healthy = node_card_is_healthy(node, index);
     survey->memory = (struct load){card_mib(card, card->capacity.memory_mib),
                                    .used = card_mib(card, used.memory_mib)};
@@ -202,8 +220,9 @@ static void group_waiting(struct survey *survey, struct arena *arena)
     survey->waits = arena_alloc(arena, report_count(report, POD_WAITING), sizeof *survey->waits);
     for (const struct pod_report *pod = report->pods; pod < report->pods + report->pod_count;
          pod++) {
-        survey->unnamed_pods += is_our_concern(pod) && pod->pod->shape->cards.count &&
-                                !is_in_namespace(&survey->filter, pod->pod);
+        survey->omits_pods |= is_our_concern(pod) && pod->pod->shape->cards.count &&
+                              selector_matches(survey->filter.pods, pod->pod->labels) &&
+                              !is_in_namespace(&survey->filter, pod->pod);
         if (!survey_shows_waiting(survey, pod))
             continue;
         const char *key = arena_printf(arena, "%s %s", pod->ns, pod->reason);

@@ -60,7 +60,7 @@ struct survey {
     struct card_totals totals;
     struct wait_group *waits; /* By their first pods' names. */
     size_t wait_count;
-    size_t unnamed_pods; /* That hold or want cards, and are in other namespaces. */
+    bool omits_pods; /* That ask for cards, for being in other namespaces. */
 };
 
 struct node_survey survey_node(const struct node *node, const struct survey_filter *filter,

@@ -49,12 +49,16 @@ static void put_heading(struct page *page, size_t width, const char *text)
     screen_cell(page->screen, TONE_FAINT, width + GUTTER, text);
 }
 
+static double percent_of(int64_t part, int64_t whole)
+{
+    return (double)part * WHOLE_PERCENT / (double)whole;
+}
+
 static void put_gauge(struct page *page, struct load load)
 {
     screen_bar(page->screen, page->layout.bar_width, load.used, load.capacity);
     if (load.capacity)
-        screen_put(page->screen, TONE_PLAIN, " %3.0f%%",
-                   (double)load.used * WHOLE_PERCENT / (double)load.capacity);
+        screen_put(page->screen, TONE_PLAIN, " %3.0f%%", percent_of(load.used, load.capacity));
     else
         screen_put(page->screen, TONE_FAINT, "    -");
     screen_skip(page->screen, GUTTER);
@@ -154,8 +158,8 @@ static void put_cards(struct page *page)
     for (size_t i = 0; i < survey->node_count; i++) {
         const struct node_survey *node = &survey->nodes[i];
         screen_put(page->screen, TONE_STRONG, "%s", node->node->name);
-        put_types(page, node, 0);
-        put_host(page, node->node, 0);
+        put_types(page, node, GUTTER);
+        put_host(page, node->node, GUTTER);
         screen_end_line(page->screen);
         put_trouble(page, node);
         card_rows(page->screen, &page->layout, node);
@@ -174,11 +178,13 @@ static void put_node(struct page *page, const struct node_survey *node, size_t n
     put_gauge(page, totals->compute);
     size_t indent = screen->column;
     if (totals->memory.stranded)
-        screen_put(screen, TONE_WARNING, "%s GiB",
-                   in_units(page, totals->memory.stranded, GIB_IN_MIB));
+        screen_item(screen, indent, "", TONE_WARNING,
+                    arena_printf(&page->arena, "%s GiB",
+                                 in_units(page, totals->memory.stranded, GIB_IN_MIB)));
     if (totals->compute.stranded)
         screen_item(screen, indent, ", ", TONE_WARNING,
-                    arena_printf(&page->arena, "%" PRId64 "%% cores", totals->compute.stranded));
+                    arena_printf(&page->arena, "%.0f%% of compute",
+                                 percent_of(totals->compute.stranded, totals->compute.capacity)));
     screen_end_line(screen);
     if (page->layout.is_wide) {
         put_types(page, node, name_width + GUTTER);
@@ -262,8 +268,8 @@ static bool put_queues(struct page *page)
     width = fit_names(page, width);
     begin_section(page);
     put_heading(page, width, "QUEUE");
-    put_heading(page, gauge_width(page), "SHARE");
-    screen_put(page->screen, TONE_FAINT, "USE OF SHARE");
+    put_heading(page, gauge_width(page), "SHARE USED");
+    screen_put(page->screen, TONE_FAINT, "RESOURCES");
     screen_end_line(page->screen);
     put_branches(page, tree->root, width);
     return true;
@@ -387,12 +393,11 @@ static void put_waiting(struct page *page)
 
 static void put_footnote(struct page *page)
 {
-    size_t count = page->survey->unnamed_pods;
-    if (!count)
+    if (!page->survey->omits_pods)
         return;
     begin_section(page);
-    put_note(page, arena_printf(&page->arena, "-A also names %zu pod%s outside namespace %s.",
-                                count, plural(count), page->survey->filter.ns));
+    put_note(page, arena_printf(&page->arena, "-A also names the pods outside namespace %s.",
+                                page->survey->filter.ns));
 }
 
 void survey_text(const struct survey *survey, enum survey_view view, bool is_wide,
