@@ -8,6 +8,7 @@ import subprocess
 
 from testbed import REPOSITORY, programs
 from testbed.allot import binary
+from testbed.manual import Page
 from testbed.processes import isolated_environment
 
 PAGE = REPOSITORY / "docs" / "install.md"
@@ -32,8 +33,7 @@ def release_build():
 
 
 def blocks_under(heading):
-    section = re.split(r"^#+ ", PAGE.read_text().split(f"# {heading}\n")[1], flags=re.MULTILINE)[0]
-    return re.findall(r"^```sh\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
+    return Page("install.md").commands(heading)
 
 
 def run(script, home, *, prelude=AS_ONESELF, inside=(), **variables):
