@@ -15,6 +15,7 @@
 /* Must not move. */
 struct service {
     const struct serve_options *options;
+    struct loop *loop;
     struct scheduler scheduler;
     struct extender extender;
     struct role_label role_label;
@@ -70,8 +71,10 @@ static int64_t tend_doors(void *context)
     struct service *service = context;
     int64_t deadline_ms = extender_tick(&service->extender);
     if (writer_in_flight(&service->scheduler.writer) >= BUSY_WRITES &&
-        loop_now_ms() >= service->extender.called_ms + GUEST_QUIET_MS)
+        loop_now_ms() >= service->extender.called_ms + GUEST_QUIET_MS) {
+        loop_run_tasks(service->loop); /* This turn's writes leave first. */
         loop_nap(BUSY_NAP_MS);
+    }
     return deadline_ms;
 }
 
@@ -83,7 +86,8 @@ static void dismiss(void *context)
 static bool serve(struct process *process, const struct serve_options *options, struct err *err)
 {
     struct service service = {
-        options, .role_label = {&process->chores, options->own_ns, .pod_name = options->own_pod}};
+        options, &process->loop,
+        .role_label = {&process->chores, options->own_ns, .pod_name = options->own_pod}};
     const struct role role = {
         {is_ready, write_metrics, take, &service}, tick, stop, has_stopped, tend_doors, dismiss};
     struct scheduler_options settings = options->scheduler;

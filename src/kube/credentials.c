@@ -213,6 +213,7 @@ void credentials_free(struct credentials *credentials)
 
 struct http_identity credentials_identity(const struct credentials *credentials)
 {
-    return (struct http_identity){credentials->authorization, credentials->certificate_pem,
-                                  credentials->key_pem, credentials->config->user.impersonation};
+    return (struct http_identity){credentials->authorization,
+                                  {credentials->certificate_pem, credentials->key_pem},
+                                  credentials->config->user.impersonation};
 }

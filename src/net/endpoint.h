@@ -6,6 +6,8 @@
 #include "base/arena.h"
 #include "base/err.h"
 
+#define USER_AGENT "allot/" ALLOT_VERSION
+
 /* Borrowed strings; all but the URL may be NULL. */
 struct endpoint_settings {
     const char *url;
@@ -17,20 +19,25 @@ struct endpoint_settings {
 
 struct endpoint {
     struct endpoint_settings settings;
-    char *base_url; /* With no slash at its end. */
-    char *host_header;
+    char *base_url;  /* With no slash at its end. */
+    char *base_path; /* The part of that after the port. */
+    char *authority; /* For the Host header. */
     struct curl_slist *connect_to;
     bool uses_tls, is_loopback;
+    bool has_tls_proxy; /* Or may have: NO_PROXY is not considered. */
+};
+
+/* A client's certificate and its key; or NULL. */
+struct client_keys {
+    const char *certificate_pem, *key_pem;
 };
 
 bool endpoint_init(struct endpoint *endpoint, const struct endpoint_settings *settings,
                    struct err *err);
 void endpoint_free(struct endpoint *endpoint);
 
-/* Points a transfer at `path` on the server. */
-void endpoint_apply(const struct endpoint *endpoint, const char *path, CURL *easy);
+/* A new transfer for `path` on the server, by HTTP/1.1. It copies the path and the keys. */
+CURL *endpoint_open(const struct endpoint *endpoint, const char *path, struct client_keys keys);
 
 /* Without brackets; empty if the text is no URL. */
 const char *url_host(const char *text, struct arena *arena);
-
-void curl_set_pem(CURL *easy, CURLoption option, const char *pem); /* Does nothing for NULL. */

@@ -1,4 +1,4 @@
-/* Many HTTP/2 requests at once to one server, through libcurl's multi interface. */
+/* Many requests at once to one server: by HTTP/2 if it speaks that, else by HTTP/1.1. */
 #pragma once
 
 #include "base/text.h"
@@ -9,7 +9,7 @@
 /* Who sends a request. All is copied, and anything may be NULL. */
 struct http_identity {
     const char *authorization; /* The header's value. */
-    const char *certificate_pem, *key_pem;
+    struct client_keys keys;
     struct strings headers; /* Each "Name: value". */
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/check.h"
 #include "base/log.h"
+#include "base/mem.h"
 #include "base/number.h"
 
 #define US_PER_MS 1000
@@ -82,8 +83,22 @@ void loop_nap(int64_t delay_ms)
     nanosleep(&delay, NULL);
 }
 
+void loop_defer(struct loop *loop, struct loop_task *task)
+{
+    list_append(&loop->tasks, &task->link);
+}
+
+void loop_run_tasks(struct loop *loop)
+{
+    for (struct link *link; (link = list_pop(&loop->tasks));) {
+        struct loop_task *task = CONTAINER_OF(link, struct loop_task, link);
+        task->run(task);
+    }
+}
+
 void loop_wait(struct loop *loop, int64_t deadline_ms)
 {
+    loop_run_tasks(loop);
     int64_t now_ms = loop_now_ms();
     if (deadline_ms == NEVER)
         evtimer_del(loop->timer);
