@@ -110,8 +110,10 @@ def test_sigterm_settles_binds_in_flight_before_the_release(cluster, proxy):
     cluster.stop(leader)
 
     assert was_released_clean(cluster)
-    assert bind.status == HTTPStatus.CREATED
-    assert bind.answered_at < proxy.seen(LEASE_WRITES)[-1].received_at
+    cluster.until_equal(lambda: bind.status, HTTPStatus.CREATED)
+    # The watch can show the bind before its answer is back, so only etcd knows the order.
+    bound, released = (each["metadata"] for each in (cluster.pod("p"), cluster.lease()))
+    assert int(bound["resourceVersion"]) < int(released["resourceVersion"])
 
 
 def test_release_is_not_clean_while_a_bind_could_still_land(cluster, proxy):
