@@ -10,7 +10,7 @@
 
 #define FIRST_CAPACITY 64
 
-static void reserve(struct buf *buf, size_t more)
+void buf_reserve(struct buf *buf, size_t more)
 {
     size_t needed = buf->length + more + 1;
     if (buf->bytes && needed <= buf->capacity)
@@ -27,7 +27,7 @@ const char *buf_text(const struct buf *buf)
 
 void buf_append(struct buf *buf, const char *bytes, size_t length)
 {
-    reserve(buf, length);
+    buf_reserve(buf, length);
     memcpy(buf->bytes + buf->length, bytes, length);
     buf->length += length;
     buf->bytes[buf->length] = '\0';
@@ -42,12 +42,12 @@ void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
 {
     va_list again;
     va_copy(again, arguments);
-    reserve(buf, 0);
+    buf_reserve(buf, 0);
     size_t room = buf->capacity - buf->length;
     int length = vsnprintf(buf->bytes + buf->length, room, format, arguments);
     CHECK(length >= 0);
     if ((size_t)length >= room) {
-        reserve(buf, (size_t)length);
+        buf_reserve(buf, (size_t)length);
         vsnprintf(buf->bytes + buf->length, (size_t)length + 1, format, again);
     }
     buf->length += (size_t)length;
@@ -74,26 +74,37 @@ static bool is_control(const unsigned char *character)
     return character[0] < ' ' || character[0] == 0x7F || in_c1_range;
 }
 
+static size_t printable_length(const char *text)
+{
+    const char *at = text;
+    for (size_t length; !is_control((const unsigned char *)at); at += length) {
+        length = isascii(*at) ? 1 : utf8_length(at);
+        if (!length)
+            break;
+    }
+    return (size_t)(at - text);
+}
+
 void buf_append_printable(struct buf *buf, const char *text)
 {
     while (*text) {
-        size_t length = utf8_length(text);
-        if (length && !is_control((const unsigned char *)text)) {
-            buf_append(buf, text, length);
-            text += length;
-        } else {
+        size_t length = printable_length(text);
+        buf_append(buf, text, length);
+        text += length;
+        if (*text)
             buf_printf(buf, "\\x%02x", (unsigned char)*text++);
-        }
     }
 }
 
 void buf_append_url_encoded(struct buf *buf, const char *text)
 {
-    for (; *text; text++) {
-        if (isalnum((unsigned char)*text) || strchr("-._~", *text))
-            buf_append(buf, text, 1);
-        else
-            buf_printf(buf, "%%%02X", (unsigned char)*text);
+    while (*text) {
+        const char *start = text;
+        while (*text && (isalnum((unsigned char)*text) || strchr("-._~", *text)))
+            text++;
+        buf_append(buf, start, (size_t)(text - start));
+        if (*text)
+            buf_printf(buf, "%%%02X", (unsigned char)*text++);
     }
 }
 

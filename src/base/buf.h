@@ -11,7 +11,8 @@ struct buf {
     size_t length, capacity;
 };
 
-const char *buf_text(const struct buf *buf); /* Never NULL. */
+const char *buf_text(const struct buf *buf);    /* Never NULL. */
+void buf_reserve(struct buf *buf, size_t more); /* Makes room for so many bytes, and a NUL. */
 void buf_append(struct buf *buf, const char *bytes, size_t length);
 void buf_append_text(struct buf *buf, const char *text);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);

@@ -1,12 +1,19 @@
 #include "base/document.h"
 
 #include <ctype.h>
+#include <endian.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/text.h"
 
 #define NO_CONTAINER UINT32_MAX
 #define ESCAPE_BYTES 6 /* \uXXXX */
+
+/* Strings and indentation are scanned a word at a time, so the text ends with a word of NULs. */
+#define WORD_BYTES sizeof(uint64_t)
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+#define HIGH_BITS EACH_BYTE(0x80)
 
 struct parser {
     struct document *document;
@@ -22,10 +29,44 @@ static bool fail(struct parser *parser, const char *expected)
     return false;
 }
 
-static void skip_space(struct parser *parser)
+static uint64_t word_at(const char *at)
 {
-    while (*parser->at == ' ' || *parser->at == '\n' || *parser->at == '\r' || *parser->at == '\t')
-        parser->at++;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
+/* `marks` is not 0. */
+static size_t first_marked_byte(uint64_t marks)
+{
+    return (size_t)__builtin_ctzll(marks) / CHAR_BIT;
+}
+
+/* Marks the first byte that is less than `bound`, and may mark any that follow it. */
+static uint64_t mark_below(uint64_t word, unsigned char bound)
+{
+    return (word - EACH_BYTE(bound)) & ~word & HIGH_BITS;
+}
+
+static uint64_t mark_equal(uint64_t word, unsigned char byte)
+{
+    return mark_below(word ^ EACH_BYTE(byte), 1);
+}
+
+static char *skip_blanks(char *at)
+{
+    uint64_t others;
+    while (!(others = word_at(at) ^ EACH_BYTE(' ')))
+        at += WORD_BYTES;
+    return at + first_marked_byte(others);
+}
+
+static inline void skip_space(struct parser *parser)
+{
+    char *at = parser->at;
+    while (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')
+        at = skip_blanks(at + 1);
+    parser->at = at;
 }
 
 static bool accept(struct parser *parser, char byte)
@@ -76,28 +117,42 @@ static bool unescape(struct parser *parser, char **out)
     return true;
 }
 
-static bool is_plain(char byte)
+/* Finds the next quote, backslash or control character. */
+static inline char *skip_plain(char *at)
 {
-    return (unsigned char)byte >= ' ' && byte != '"' && byte != '\\';
+    for (;; at += WORD_BYTES) {
+        uint64_t word = word_at(at);
+        uint64_t marks = mark_below(word, ' ') | mark_equal(word, '"') | mark_equal(word, '\\');
+        if (marks)
+            return at + first_marked_byte(marks);
+    }
+}
+
+static bool parse_escaped_rest(struct parser *parser)
+{
+    char *out = parser->at;
+    while (!accept(parser, '"')) {
+        if (*parser->at != '\\')
+            return fail(parser, "a closing quote");
+        if (!unescape(parser, &out))
+            return false;
+        size_t length = (size_t)(skip_plain(parser->at) - parser->at);
+        memmove(out, parser->at, length);
+        out += length;
+        parser->at += length;
+    }
+    *out = '\0';
+    return true;
 }
 
 /* Starts after the opening quote. */
-static bool parse_string(struct parser *parser, const char **text)
+static inline bool parse_string(struct parser *parser, const char **text)
 {
-    char *out = parser->at;
-    *text = out;
-    while (is_plain(*out))
-        out++;
-    parser->at = out;
-    while (!accept(parser, '"')) {
-        if (is_plain(*parser->at))
-            *out++ = *parser->at++;
-        else if (*parser->at != '\\')
-            return fail(parser, "a closing quote");
-        else if (!unescape(parser, &out))
-            return false;
-    }
-    *out = '\0';
+    *text = parser->at;
+    parser->at = skip_plain(parser->at);
+    if (*parser->at != '"')
+        return parse_escaped_rest(parser);
+    *parser->at++ = '\0';
     return true;
 }
 
@@ -221,18 +276,21 @@ static const struct value *syntax_error(const char *json, size_t length, size_t 
     return NULL;
 }
 
-const struct value *document_parse_next(struct document *document, const char *json, size_t length,
-                                        size_t *offset, struct err *err)
+void document_load(struct document *document, const char *json, size_t length)
 {
-    if (length >= UINT32_MAX) {
-        err_set(err, "the JSON is larger than 4 GiB");
-        return NULL;
-    }
-    if (*offset == 0) {
-        buf_truncate(&document->text, 0);
-        buf_append_text(&document->text, " "); /* Room for a leading number to move back. */
-        buf_append(&document->text, json, length);
-    }
+    static const char padding[WORD_BYTES];
+    CHECK(length < UINT32_MAX);
+    buf_truncate(&document->text, 0);
+    buf_reserve(&document->text, 1 + length + sizeof padding);
+    buf_append_text(&document->text, " "); /* Room for a leading number to move back. */
+    buf_append(&document->text, json, length);
+    buf_append(&document->text, padding, sizeof padding);
+}
+
+/* With all its steps inlined, the parser stays in registers. */
+__attribute__((flatten)) const struct value *
+document_parse_at(struct document *document, size_t *offset, const char **expected)
+{
     document->values.count = 0;
     char *start = document->text.bytes + 1;
     struct parser parser = {.document = document, .at = start + *offset, .open = NO_CONTAINER};
@@ -243,7 +301,22 @@ const struct value *document_parse_next(struct document *document, const char *j
     if (ok)
         skip_space(&parser);
     *offset = (size_t)(parser.at - start);
-    return ok ? document->values.items : syntax_error(json, length, *offset, parser.expected, err);
+    *expected = parser.expected;
+    return ok ? document->values.items : NULL;
+}
+
+const struct value *document_parse_next(struct document *document, const char *json, size_t length,
+                                        size_t *offset, struct err *err)
+{
+    if (length >= UINT32_MAX) {
+        err_set(err, "the JSON is larger than 4 GiB");
+        return NULL;
+    }
+    if (*offset == 0)
+        document_load(document, json, length);
+    const char *expected;
+    const struct value *root = document_parse_at(document, offset, &expected);
+    return root ? root : syntax_error(json, length, *offset, expected, err);
 }
 
 const struct value *document_parse(struct document *document, const char *json, size_t length,

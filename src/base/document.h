@@ -13,6 +13,8 @@
 #include "base/value.h"
 #include "base/vec.h"
 
+#define JSON_SPACE " \t\r\n"
+
 /* All zero is an empty document. */
 struct document {
     struct buf text; /* A copy of the input, with strings unescaped and terminated in place. */
@@ -27,5 +29,11 @@ const struct value *document_parse(struct document *document, const char *json, 
 /* The same for the first of several values. Advances `*offset` past it and any white space. */
 const struct value *document_parse_next(struct document *document, const char *json, size_t length,
                                         size_t *offset, struct err *err);
+
+/* The two halves of that. The text, which is under 4 GiB, is spoilt as far as it has been parsed.
+ * On an error `*offset` is its place, and `*expected` says what should have been there. */
+void document_load(struct document *document, const char *json, size_t length);
+const struct value *document_parse_at(struct document *document, size_t *offset,
+                                      const char **expected);
 
 void document_free(struct document *document);

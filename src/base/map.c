@@ -32,14 +32,14 @@ static void grow(struct map *map)
 
 void *map_get(const struct map *map, const char *key)
 {
-    return map->count ? probe(map, key, text_hash(0, key))->value : NULL;
+    return map->count ? probe(map, key, bytes_hash(key, strlen(key)))->value : NULL;
 }
 
 void map_put(struct map *map, const char *key, void *value)
 {
     if (4 * (map->count + 1) > 3 * map->capacity)
         grow(map);
-    uint64_t hash = text_hash(0, key);
+    uint64_t hash = bytes_hash(key, strlen(key));
     struct map_entry *entry = probe(map, key, hash);
     if (!entry->key)
         map->count++;
@@ -64,7 +64,7 @@ void *map_remove(struct map *map, const char *key)
 {
     if (!map->count)
         return NULL;
-    struct map_entry *entry = probe(map, key, text_hash(0, key));
+    struct map_entry *entry = probe(map, key, bytes_hash(key, strlen(key)));
     void *value = entry->value;
     if (entry->key) {
         close_gap(map, (size_t)(entry - map->entries));

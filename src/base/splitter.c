@@ -1,19 +1,36 @@
 #include "base/splitter.h"
 
+#include <string.h>
+
 enum edge {
     EDGE_NONE,
     EDGE_OPENS,
     EDGE_CLOSES,
 };
 
-/* Follows one byte, and says whether it opens or closes a wanted object. */
+/* Most bytes are in strings. Returns the closing quote, or `end`. */
+static const char *skip_string(struct splitter *splitter, const char *at, const char *end)
+{
+    while (at < end) {
+        at += splitter->escaped;
+        const char *quote = memchr(at, '"', (size_t)(end - at));
+        const char *stop = quote ? quote : end;
+        const char *backslashes = stop;
+        while (backslashes > at && backslashes[-1] == '\\')
+            backslashes--;
+        splitter->escaped = (stop - backslashes) % 2;
+        at = stop;
+        if (!splitter->escaped)
+            break;
+    }
+    return at;
+}
+
+/* Follows one byte that is not within a string. */
 static enum edge scan(struct splitter *splitter, char byte)
 {
-    if (splitter->in_string) {
-        splitter->in_string = splitter->escaped || byte != '"';
-        splitter->escaped = !splitter->escaped && byte == '\\';
-    } else if (byte == '"') {
-        splitter->in_string = true;
+    if (byte == '"') {
+        splitter->in_string = !splitter->in_string;
     } else if (byte == '{' || byte == '[') {
         if (splitter->depth++ == splitter->object_depth && byte == '{')
             return EDGE_OPENS;
@@ -46,7 +63,9 @@ bool splitter_feed(struct splitter *splitter, const char *bytes, size_t length, 
 {
     size_t kept = 0;
     for (size_t i = 0; i < length; i++) {
-        enum edge edge = scan(splitter, bytes[i]);
+        if (splitter->in_string)
+            i = (size_t)(skip_string(splitter, bytes + i, bytes + length) - bytes);
+        enum edge edge = i < length ? scan(splitter, bytes[i]) : EDGE_NONE;
         if (edge == EDGE_NONE)
             continue;
         size_t end = edge == EDGE_OPENS ? i : i + 1;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +11,11 @@
 
 #define FNV_BASIS UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15) /* Its fraction, which is odd. */
 
 bool text_equal(const char *a, const char *b)
 {
-    return a == b || (a && b && strcmp(a, b) == 0);
+    return a == b || (a && b && *a == *b && strcmp(a, b) == 0);
 }
 
 bool text_starts_with(const char *text, const char *prefix)
@@ -55,6 +57,26 @@ uint64_t text_hash(uint64_t seed, const char *text)
     for (; *text; text++)
         hash = (hash ^ (unsigned char)*text) * FNV_PRIME;
     return hash ^ (hash >> 32); /* Tables use the low bits, which FNV mixes least. */
+}
+
+static uint64_t stir(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * GOLDEN_RATIO;
+    hash = (hash ^ (hash >> 32)) * GOLDEN_RATIO;
+    return hash ^ (hash >> 32);
+}
+
+uint64_t bytes_hash(const char *bytes, size_t length)
+{
+    uint64_t hash = stir(FNV_BASIS, length);
+    uint64_t word;
+    for (; length >= sizeof word; bytes += sizeof word, length -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = stir(hash, word);
+    }
+    for (word = 0; length > 0; length--)
+        word = word << CHAR_BIT | (unsigned char)*bytes++;
+    return stir(hash, word);
 }
 
 static char *trim(char *text)

@@ -44,6 +44,9 @@ bool text_to_bool(const char *text, bool *out);
 /* Not cryptographic. Pass an earlier result as `seed` to hash several strings. */
 uint64_t text_hash(uint64_t seed, const char *text);
 
+/* Several times as fast, for tables. It differs between machines, so it must stay in memory. */
+uint64_t bytes_hash(const char *bytes, size_t length);
+
 /* The pieces between separators, trimmed of spaces. Empty pieces are kept. */
 struct strings text_split(struct arena *arena, const char *text, char separator);
 

@@ -4,10 +4,8 @@
 
 #define FIRST_CAPACITY 4
 
-void *vec_grow(void *items, size_t count, size_t *capacity, size_t item_size)
+void *vec_double(void *items, size_t *capacity, size_t item_size)
 {
-    if (count < *capacity)
-        return items;
     *capacity = *capacity ? *capacity * 2 : FIRST_CAPACITY;
     return mem_resize(items, *capacity, item_size);
 }

@@ -21,8 +21,13 @@
 
 #define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
+void *vec_double(void *items, size_t *capacity, size_t item_size);
+
 /* Returns `items` with room for one more than `count`. */
-void *vec_grow(void *items, size_t count, size_t *capacity, size_t item_size);
+static inline void *vec_grow(void *items, size_t count, size_t *capacity, size_t item_size)
+{
+    return count < *capacity ? items : vec_double(items, capacity, item_size);
+}
 
 /* qsort(), but an empty array may be NULL. */
 void sort(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));
