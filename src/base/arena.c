@@ -1,7 +1,7 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
-#include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,38 +10,58 @@
 
 /* Most arenas hold one decoded object of under a kilobyte, so chunks stay small. */
 #define CHUNK_BYTES 512
-#define SHARED_BYTES_MAX (CHUNK_BYTES / 4) /* More than this begins no chunk for others. */
+#define TIGHT_CHUNK_BYTES 128
+#define SHARED_BYTES_MAX 128 /* More than this begins no chunk for others. */
 
+/* It is filled from its end, where texts need no padding between them. */
 struct arena_chunk {
     struct arena_chunk *older;
-    size_t used, size;
+    uint32_t room;
+    uint32_t next_bytes; /* The size of the chunk to follow it. */
     alignas(void *) char bytes[];
 };
 
-/* A large block gets a chunk of just its size, behind the newest, whose room stays in use. */
-static struct arena_chunk *add_chunk(struct arena *arena, size_t bytes)
+static struct arena_chunk *add_chunk(struct arena_chunk **place, size_t bytes)
 {
-    bool is_large = bytes > (arena->newest ? SHARED_BYTES_MAX : CHUNK_BYTES);
-    size_t room = is_large ? bytes : CHUNK_BYTES;
-    struct arena_chunk **place = is_large && arena->newest ? &arena->newest->older : &arena->newest;
-    struct arena_chunk *chunk = mem_alloc(1, sizeof *chunk + room);
-    chunk->older = *place;
-    chunk->size = room;
+    size_t size = 0;
+    CHECK(!__builtin_add_overflow(sizeof **place, bytes, &size));
+    struct arena_chunk *chunk = mem_resize(NULL, 1, size);
+    *chunk =
+        (struct arena_chunk){*place, .next_bytes = *place ? (*place)->next_bytes : CHUNK_BYTES};
     *place = chunk;
     return chunk;
+}
+
+struct arena arena_tight(size_t expected_bytes)
+{
+    struct arena arena = {0};
+    uint32_t room = (uint32_t)(expected_bytes < UINT16_MAX ? expected_bytes : UINT16_MAX);
+    add_chunk(&arena.newest, room)->room = room;
+    arena.newest->next_bytes = TIGHT_CHUNK_BYTES;
+    return arena;
+}
+
+/* A large block gets a chunk of just its size, behind the newest, whose room stays in use. */
+static void *take(struct arena *arena, size_t bytes, uint32_t alignment)
+{
+    struct arena_chunk *chunk = arena->newest;
+    if (!chunk || chunk->room < bytes) {
+        if (bytes > (chunk ? SHARED_BYTES_MAX : CHUNK_BYTES))
+            return add_chunk(chunk ? &chunk->older : &arena->newest, bytes)->bytes;
+        uint32_t room = chunk ? chunk->next_bytes : CHUNK_BYTES;
+        chunk = add_chunk(&arena->newest, room);
+        chunk->room = room;
+    }
+    chunk->room -= (uint32_t)bytes;
+    chunk->room -= chunk->room % alignment;
+    return chunk->bytes + chunk->room;
 }
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     size_t bytes = 0;
     CHECK(!__builtin_mul_overflow(count, size, &bytes));
-    bytes += -bytes % alignof(void *);
-
-    struct arena_chunk *chunk = arena->newest;
-    if (!chunk || chunk->size - chunk->used < bytes)
-        chunk = add_chunk(arena, bytes);
-    chunk->used += bytes;
-    return chunk->bytes + chunk->used - bytes;
+    return memset(take(arena, bytes, alignof(void *)), 0, bytes);
 }
 
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
@@ -54,7 +74,7 @@ char *arena_strdup(struct arena *arena, const char *text)
     if (!text)
         return NULL;
     size_t size = strlen(text) + 1;
-    return memcpy(arena_alloc(arena, size, 1), text, size);
+    return memcpy(take(arena, size, 1), text, size);
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)

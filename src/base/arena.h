@@ -13,6 +13,9 @@ struct arena {
     struct arena_chunk *newest;
 };
 
+/* For objects that are kept by the thousand: it has this much room, and grows in small steps. */
+struct arena arena_tight(size_t expected_bytes);
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size); /* Zeroed. */
 char *arena_strdup(struct arena *arena, const char *text);         /* NULL stays NULL. */
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);

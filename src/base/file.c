@@ -9,18 +9,29 @@
 #include "base/text.h"
 
 #define FILE_BYTES_MAX ((size_t)2 << 30)
-#define READ_BYTES 65536
-#define UTF8_MARK "\xEF\xBB\xBF"
+#define READ_BYTES 16384
 
-static bool read_all(FILE *file, struct buf *out, struct err *err)
+FILE *file_open(const char *path, struct err *err)
 {
-    char piece[READ_BYTES];
-    size_t length;
-    while ((length = fread(piece, 1, sizeof piece, file)) > 0) {
-        if (out->length + length > FILE_BYTES_MAX)
-            return err_set(err, "the file is larger than 2 GiB");
-        buf_append(out, piece, length);
-    }
+    FILE *file = text_equal(path, "-") ? stdin : fopen(path, "rbe");
+    if (!file)
+        err_set(err, "%s", strerror(errno));
+    return file;
+}
+
+void file_close(FILE *file)
+{
+    if (file && file != stdin)
+        fclose(file);
+}
+
+bool file_read_more(FILE *file, size_t most, struct buf *out, struct err *err)
+{
+    buf_reserve(out, most);
+    out->length += fread(out->bytes + out->length, 1, most, file);
+    out->bytes[out->length] = '\0';
+    if (out->length > FILE_BYTES_MAX)
+        return err_set(err, "the file is larger than 2 GiB");
     return !ferror(file) || err_set(err, "%s", strerror(errno));
 }
 
@@ -79,19 +90,24 @@ static void normalize(struct buf *text)
     drop_marks(text);
 }
 
+bool file_finish_text(FILE *file, struct buf *text, struct err *err)
+{
+    while (!feof(file)) {
+        if (!file_read_more(file, READ_BYTES, text, err))
+            return false;
+    }
+    normalize(text);
+    return true;
+}
+
 bool file_read_text(const char *path, struct buf *out, struct err *err)
 {
-    bool is_stdin = text_equal(path, "-");
-    FILE *file = is_stdin ? stdin : fopen(path, "rbe");
-    if (!file)
-        return err_set(err, "%s: %s", path, strerror(errno));
-    buf_truncate(out, 0);
-    bool ok = read_all(file, out, err) || err_prefix(err, "%s", path);
-    if (!is_stdin)
-        fclose(file);
-    if (ok)
-        normalize(out);
-    return ok;
+    FILE *file = file_open(path, err);
+    if (file)
+        buf_truncate(out, 0);
+    bool ok = file && file_finish_text(file, out, err);
+    file_close(file);
+    return ok || err_prefix(err, "%s", path);
 }
 
 bool file_read_word(const char *path, struct buf *out, struct err *err)

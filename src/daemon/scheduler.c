@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "dialect/kinds.h"
+#include "dialect/pod.h"
 
 /* Deciding stops after this long, so that the lease renews and probes are answered. */
 #define TURN_MS 50
@@ -40,7 +41,10 @@ static void on_put(void *context, const struct value *value)
 {
     struct feed *feed = context;
     struct scheduler *scheduler = feed->scheduler;
-    struct object *object = object_decode(scheduler->options.dialect, feed->kind, value);
+    const struct dialect *dialect = scheduler->options.dialect;
+    struct object *object =
+        feed->kind == KIND_POD ? &pod_decode_sharing(dialect, value, &scheduler->glossaries)->object
+                               : object_decode(dialect, feed->kind, value);
     if (feed->kind == KIND_POD)
         fence_observe(&scheduler->fence, value, as_pod(object));
     else if (feed->kind == KIND_NODE)
@@ -110,6 +114,7 @@ void scheduler_free(struct scheduler *scheduler)
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         watch_free(&scheduler->feeds[kind].watch);
     sched_free(&scheduler->sched);
+    glossary_shelf_free(&scheduler->glossaries);
 }
 
 bool scheduler_leads(const struct scheduler *scheduler)

@@ -6,24 +6,44 @@
 #include "base/timestamp.h"
 #include "dialect/kinds.h"
 
+#define USUAL_FINGERPRINT_BYTES 900
+#define NOTE_MARK '\xFF' /* It occurs in no UTF-8, and is doubled where invalid text has it. */
+
+/* A pod makes over a hundred notes, so each is one copy. */
+static void add_note(struct decoder *decoder, const char *text, size_t length, char ending)
+{
+    struct buf *notes = &decoder->fingerprint;
+    const char tail[] = {NOTE_MARK, ending, '\0'};
+    if (notes->capacity - notes->length < length + sizeof tail)
+        buf_reserve(notes, length + USUAL_FINGERPRINT_BYTES);
+    memcpy(mempcpy(notes->bytes + notes->length, text, length), tail, sizeof tail);
+    notes->length += length + sizeof tail - 1;
+}
+
 void decoder_note(struct decoder *decoder, const char *text)
 {
-    /* The byte 0xFF occurs in no UTF-8, and is escaped where invalid text has it. */
     if (!text) {
-        buf_append_text(&decoder->fingerprint, "\xFF-");
+        add_note(decoder, "", 0, '-');
         return;
     }
-    for (const char *odd; (odd = strchr(text, '\xFF')); text = odd + 1) {
-        buf_append(&decoder->fingerprint, text, (size_t)(odd - text));
-        buf_append_text(&decoder->fingerprint, "\xFF\xFF");
-    }
-    buf_append_text(&decoder->fingerprint, text);
-    buf_append_text(&decoder->fingerprint, "\xFF;");
+    const char *stop;
+    for (; *(stop = strchrnul(text, NOTE_MARK)); text = stop + 1)
+        add_note(decoder, text, (size_t)(stop - text), NOTE_MARK);
+    add_note(decoder, text, (size_t)(stop - text), ';');
+}
+
+void decoder_note_number(struct decoder *decoder, int64_t number)
+{
+    char digits[2 * sizeof number];
+    size_t count = 0;
+    for (uint64_t rest = (uint64_t)number; rest; rest /= 16)
+        digits[count++] = "0123456789abcdef"[rest % 16];
+    add_note(decoder, digits, count, '#');
 }
 
 uint64_t decoder_digest(const struct decoder *decoder)
 {
-    return text_hash(0, buf_text(&decoder->fingerprint));
+    return bytes_hash(buf_text(&decoder->fingerprint), decoder->fingerprint.length);
 }
 
 const char *decoder_complaint(struct decoder *decoder, const struct value *value,
@@ -86,7 +106,7 @@ const struct value *read_array(struct decoder *decoder, const struct value *pare
 {
     const struct value *array = read_container(decoder, field(decoder, parent, key), VALUE_ARRAY);
     if (array)
-        buf_printf(&decoder->fingerprint, "%u;", array->count);
+        decoder_note_number(decoder, array->count);
     return array;
 }
 
@@ -104,6 +124,19 @@ const char *read_text(struct decoder *decoder, const struct value *parent, const
 {
     const char *text = peek_text(decoder, field(decoder, parent, key));
     return text_empty(text) ? fallback : arena_strdup(&decoder->arena, text);
+}
+
+const char *decoder_share(struct decoder *decoder, const char *text)
+{
+    const char *shared = glossary_get(decoder->glossary, text);
+    return shared ? shared : arena_strdup(&decoder->arena, text);
+}
+
+const char *read_shared_text(struct decoder *decoder, const struct value *parent, const char *key,
+                             const char *fallback)
+{
+    const char *text = peek_text(decoder, field(decoder, parent, key));
+    return text_empty(text) ? fallback : decoder_share(decoder, text);
 }
 
 int64_t read_int(struct decoder *decoder, const struct value *parent, const char *key,
@@ -229,7 +262,8 @@ void *decoder_begin(struct decoder *decoder, enum kind kind, size_t size,
     struct object *object = arena_alloc(&decoder->arena, 1, size);
     object->kind = kind;
     object->name = read_text(decoder, metadata, "name", "");
-    object->ns = kinds[kind].namespaced ? read_text(decoder, metadata, "namespace", "default") : "";
+    object->ns =
+        kinds[kind].namespaced ? read_shared_text(decoder, metadata, "namespace", "default") : "";
     object->uid = read_text(decoder, metadata, "uid", "");
     /* Kept out of the fingerprint, as it changes with fields that nobody here reads. */
     object->version =

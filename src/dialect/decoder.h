@@ -11,6 +11,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/glossary.h"
 #include "base/text.h"
 #include "base/value.h"
 #include "dialect/dialect.h"
@@ -22,8 +23,9 @@ struct decoder {
     const struct dialect *dialect; /* Needed by all that has to do with cards. */
     struct arena arena;
     struct buf fingerprint;
-    const char *fault;  /* In the arena. */
-    bool holds_secrets; /* So complaints name no value. */
+    const char *fault;         /* In the arena. */
+    struct glossary *glossary; /* Or NULL. */
+    bool holds_secrets;        /* So complaints name no value. */
 };
 
 /* Each of these takes NULL for `parent`, and an absent field gives NULL or the fallback. */
@@ -45,6 +47,11 @@ int64_t read_time(struct decoder *decoder, const struct value *parent, const cha
                   int64_t fallback); /* In Unix milliseconds. */
 struct strings read_strings(struct decoder *decoder, const struct value *parent, const char *key);
 
+/* For text that an object's kin are likely to have too: it is the glossary's, if that has it. */
+const char *read_shared_text(struct decoder *decoder, const struct value *parent, const char *key,
+                             const char *fallback);
+const char *decoder_share(struct decoder *decoder, const char *text);
+
 /* The index in `names` of the field's text. An absent field is the empty text. */
 int read_choice(struct decoder *decoder, const struct value *parent, const char *key,
                 const char *const *names, size_t count);
@@ -62,8 +69,9 @@ struct resources read_resources(struct decoder *decoder, const struct value *par
 
 /* Adds to the fingerprint something that was learnt without the functions above. */
 void decoder_note(struct decoder *decoder, const char *text);
+void decoder_note_number(struct decoder *decoder, int64_t number);
 
-/* Of all that has been read so far. */
+/* Of all that has been read so far. It is for comparing, not for storing. */
 uint64_t decoder_digest(const struct decoder *decoder);
 
 /* Words a complaint about `value`, in the arena: spec.priority: "high" is not a whole number */

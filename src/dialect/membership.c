@@ -53,7 +53,7 @@ struct closeness read_closeness(struct decoder *decoder, const struct value *par
 struct membership read_gang_wishes(struct decoder *decoder, const struct value *annotations)
 {
     struct membership wishes = {0};
-    wishes.queue = read_text(decoder, annotations, QUEUE_ANNOTATION, NULL);
+    wishes.queue = read_shared_text(decoder, annotations, QUEUE_ANNOTATION, NULL);
     wishes.least = read_int_between(decoder, annotations, MINIMUM_ANNOTATION, 0, INT32_MAX);
     wishes.closeness = read_closeness(decoder, annotations, topology_annotations);
     return wishes;
@@ -74,8 +74,8 @@ const char *read_gang_name(struct decoder *decoder, const struct value *metadata
 static const char *annotation_or_label(struct decoder *decoder, const struct value *metadata,
                                        const char *key)
 {
-    const char *label = read_text(decoder, value_get(metadata, "labels"), key, NULL);
-    return read_text(decoder, value_get(metadata, "annotations"), key, label);
+    const char *label = read_shared_text(decoder, value_get(metadata, "labels"), key, NULL);
+    return read_shared_text(decoder, value_get(metadata, "annotations"), key, label);
 }
 
 /* As in Volcano, a value that cannot be read shields. */
@@ -90,7 +90,10 @@ static void name_spec(struct decoder *decoder, const struct pod *pod, enum kind 
                       const char *name, struct membership *membership)
 {
     membership->kind = kind;
-    membership->spec_key = kind_key(kind, pod->object.ns, name, "", &decoder->arena);
+    struct arena scratch = {0};
+    membership->spec_key =
+        decoder_share(decoder, kind_key(kind, pod->object.ns, name, "", &scratch));
+    arena_free(&scratch);
     decoder_note(decoder, kinds[kind].resource);
     decoder_note(decoder, name);
 }
@@ -99,7 +102,7 @@ struct membership read_membership(struct decoder *decoder, const struct value *m
                                   const struct pod *pod, struct owner owner)
 {
     const struct value *annotations = value_get(metadata, "annotations");
-    const char *group = read_text(decoder, annotations, GROUP_ANNOTATION, NULL);
+    const char *group = read_shared_text(decoder, annotations, GROUP_ANNOTATION, NULL);
     const char *labelled = text_or(labels_get(pod->labels, COSCHEDULING_LABEL),
                                    labels_get(pod->labels, OLD_COSCHEDULING_LABEL));
     struct membership membership =
@@ -111,7 +114,7 @@ struct membership read_membership(struct decoder *decoder, const struct value *m
         name_spec(decoder, pod, KIND_COSCHEDULING_GROUP, labelled, &membership);
     } else if (owner.kind != KIND_COUNT) {
         name_spec(decoder, pod, owner.kind, owner.name, &membership);
-        membership.owner_uid = arena_strdup(&decoder->arena, owner.uid);
+        membership.owner_uid = decoder_share(decoder, owner.uid);
         decoder_note(decoder, owner.uid);
     } else {
         return (struct membership){.queue = membership.queue}; /* It has nobody to start with. */

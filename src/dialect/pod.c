@@ -9,6 +9,8 @@
 #include "dialect/selectors.h"
 #include "dialect/shape.h"
 
+#define PADDING_BYTES 7 /* Between a pod's texts and its arrays. */
+
 static void read_lifetime(struct decoder *decoder, const struct value *metadata, struct pod *pod)
 {
     /* A manifest is newer than all that exists. */
@@ -30,8 +32,8 @@ static void read_status(struct decoder *decoder, const struct value *status, str
     pod->nominated_node = read_text(decoder, status, "nominatedNodeName", NULL);
     const struct value *shown = value_find(value_get(status, "conditions"), "type", "PodScheduled");
     if (text_equal(value_get_text(shown, "status"), "False")) {
-        pod->shown_reason = read_text(decoder, shown, "reason", "");
-        pod->shown_message = read_text(decoder, shown, "message", "");
+        pod->shown_reason = read_shared_text(decoder, shown, "reason", "");
+        pod->shown_message = read_shared_text(decoder, shown, "message", "");
     }
 }
 
@@ -95,7 +97,7 @@ static struct pod *finish_pod(struct decoder *decoder, const struct value *value
     pod->shape = shape_decode(decoder, value, pod, &shape_fault);
     decoder_fault(decoder, arena_strdup(&decoder->arena, shape_fault));
 
-    pod->scheduler_name = read_text(decoder, spec, "schedulerName", "default-scheduler");
+    pod->scheduler_name = read_shared_text(decoder, spec, "schedulerName", "default-scheduler");
     pod->node_name = read_text(decoder, spec, "nodeName", NULL);
     pod->membership = read_membership(decoder, metadata, pod, owner);
     read_rank(decoder, metadata, spec, pod);
@@ -113,6 +115,42 @@ struct object *pod_decode(struct decoder *decoder, const struct value *root)
     struct pod *pod = decoder_begin(decoder, KIND_POD, sizeof *pod, metadata);
     return &finish_pod(decoder, root, owner_referred_to(controller_reference(metadata)), pod)
                 ->object;
+}
+
+static size_t text_bytes(const char *text)
+{
+    return text ? strlen(text) + 1 : 0;
+}
+
+/* What nearly every pod needs. A wrong figure only wastes a little memory. */
+static size_t usual_bytes(const struct value *root, struct glossary *glossary)
+{
+    const struct value *metadata = value_get(root, "metadata");
+    const struct value *labels = value_get(metadata, "labels");
+    size_t bytes = sizeof(struct pod) + text_bytes(value_get_text(metadata, "name")) +
+                   text_bytes(value_get_text(metadata, "uid")) +
+                   text_bytes(value_get_text(metadata, "resourceVersion")) +
+                   text_bytes(value_get_text(value_get(root, "spec"), "nodeName"));
+    VALUE_FOR_EACH (label, labels) {
+        bytes += sizeof(struct label);
+        if (label->text && !glossary_get(glossary, label->text))
+            bytes += text_bytes(label->text);
+    }
+    return bytes + PADDING_BYTES;
+}
+
+struct pod *pod_decode_sharing(const struct dialect *dialect, const struct value *root,
+                               struct map *glossaries)
+{
+    const struct value *metadata = value_get(root, "metadata");
+    const char *ns = text_or(value_get_text(metadata, "namespace"), "");
+    const char *owner = value_get_text(controller_reference(metadata), "uid");
+    struct glossary *glossary = glossary_open(glossaries, text_or(owner, ns));
+    struct decoder decoder = {root, dialect, arena_tight(usual_bytes(root, glossary)),
+                              .glossary = glossary};
+    struct pod *pod = as_pod(pod_decode(&decoder, root));
+    pod->glossary = glossary;
+    return pod;
 }
 
 struct pod *pod_decode_template(const struct dialect *dialect, const struct value *root,

@@ -16,6 +16,11 @@ struct pod_identity {
 
 struct object *pod_decode(struct decoder *decoder, const struct value *root);
 
+/* For pods that are kept: those of one controller, or of one namespace, keep their common texts
+ * once. `glossaries` is a shelf of glossary.h. */
+struct pod *pod_decode_sharing(const struct dialect *dialect, const struct value *root,
+                               struct map *glossaries);
+
 /* The pod that a controller would make from `template`, which lies somewhere below `root`. */
 struct pod *pod_decode_template(const struct dialect *dialect, const struct value *root,
                                 const struct value *template, struct pod_identity identity);

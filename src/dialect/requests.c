@@ -143,7 +143,7 @@ static struct resources collect(struct totals *totals)
         requests.items[requests.count++] =
             (struct resource){arena_strdup(&decoder->arena, total->name), total->most};
         decoder_note(decoder, total->name);
-        buf_printf(&decoder->fingerprint, "%jd;", (intmax_t)total->most);
+        decoder_note_number(decoder, total->most);
     }
     decoder_note(decoder, NULL);
     return requests;

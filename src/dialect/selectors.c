@@ -16,8 +16,8 @@ struct labels read_labels(struct decoder *decoder, const struct value *parent, c
     VALUE_FOR_EACH (member, map) {
         decoder_note(decoder, member->key);
         labels.items[labels.count++] = (struct label){
-            .key = arena_strdup(&decoder->arena, member->key),
-            .value = arena_strdup(&decoder->arena, text_or(peek_text(decoder, member), "")),
+            .key = decoder_share(decoder, member->key),
+            .value = decoder_share(decoder, text_or(peek_text(decoder, member), "")),
         };
     }
     decoder_note(decoder, NULL);

@@ -1,6 +1,7 @@
 #include "model/gang.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "model/node.h"
 
@@ -89,6 +90,7 @@ struct gang *gangs_open(struct gangs *gangs, const struct membership *asked,
     struct gang *gang = map_get(&gangs->by_key, key);
     if (!gang) {
         gang = mem_alloc(1, sizeof *gang);
+        gang->arena = arena_tight(2 * strlen(key)); /* The key repeats what was asked. */
         gang->key = arena_strdup(&gang->arena, key);
         gang->asked = membership_copy(*asked, &gang->arena);
         gang->asked.role = NULL;

@@ -389,6 +389,8 @@ void ledger_reserve(struct ledger *ledger, struct pod *pod, struct node *node, s
 {
     CHECK(!pod->node_name);
     struct arena *arena = &pod->booking_arena;
+    if (grants.count)
+        *arena = arena_tight(0);
     pod->holding = holding_make(arena, pod->shape->cards, grants_copy(grants, arena));
     book(ledger, pod, node);
 }
@@ -446,7 +448,7 @@ static int compare_keys(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void add_unlisted(const struct map *objects, uint64_t listing, struct strings *keys,
+static void add_unlisted(const struct map *objects, uint32_t listing, struct strings *keys,
                          struct arena *arena)
 {
     MAP_FOR_EACH (entry, objects) {

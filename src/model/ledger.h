@@ -16,7 +16,7 @@
 struct ledger {
     struct map objects[KIND_COUNT]; /* By key. Finished pods are not among them. */
     struct map finished;            /* Those that count for some gang. */
-    uint64_t listing[KIND_COUNT];   /* How many lists of each kind have begun. */
+    uint32_t listing[KIND_COUNT];   /* How many lists of each kind have begun. */
     uint64_t changed[KIND_COUNT];   /* The clock at each kind's last change. */
     struct groups groups[KIND_COUNT];
     struct groups claim_users;  /* Of booked pods' claim_use, by the claim's key. */

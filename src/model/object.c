@@ -1,5 +1,6 @@
 #include "model/object.h"
 
+#include "base/glossary.h"
 #include "model/pod.h"
 
 void object_free(struct object *object)
@@ -8,6 +9,7 @@ void object_free(struct object *object)
         return;
     if (object->kind == KIND_POD) {
         shape_release(as_pod(object)->shape);
+        glossary_release(as_pod(object)->glossary);
         arena_free(&as_pod(object)->booking_arena);
     }
     struct arena arena = object->arena;

@@ -36,12 +36,12 @@ enum kind {
 struct object {
     struct arena arena; /* Owns the object itself and all that it points to. */
     enum kind kind;
-    const char *key; /* Its identity within the kind: a pod's UID, else [namespace/]name. */
-    const char *ns;  /* Empty for a kind that has no namespace. */
+    uint32_t listing; /* Which of its kind's lists it was last seen in or after. */
+    const char *key;  /* Its identity within the kind: a pod's UID, else [namespace/]name. */
+    const char *ns;   /* Empty for a kind that has no namespace. */
     const char *name, *uid, *version;
     const char *fault; /* Names the first malformed field, or NULL. */
     uint64_t digest;   /* Of the fields that allot reads; equal digests mean no news. */
-    uint64_t listing;  /* Which of its kind's lists it was last seen in or after. */
     const char *group; /* What the ledger files it under, in the kinds that say so; or NULL. */
     struct link in_group;
 };

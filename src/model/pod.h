@@ -24,7 +24,8 @@ struct instance {
 
 struct pod {
     struct object object;
-    struct shape *shape; /* Held. */
+    struct shape *shape;       /* Held. */
+    struct glossary *glossary; /* Held, as some of its texts may be there; or NULL. */
     struct labels labels;
     uint64_t label_bits;
     struct claim_use *claims; /* Each claim once. */
@@ -43,14 +44,19 @@ struct pod {
     bool permanent; /* It comes with its node, so waiting for it to end is no use. */
     bool ours;      /* Its scheduler's name is one of ours. */
     bool stand_in;  /* Only room that is kept for some pod. */
+    bool granted_by_us;
+    bool handed_over; /* The node's plugin is done with it, for better or worse. */
+
+    /* The ledger's to change. They are here to fill the word. */
+    bool tentative; /* It only holds room, which others may not have left yet. */
+    bool lifted;    /* Left out of its node's books for the length of a trial. */
+    bool doomed;    /* Counted as leaving for the length of a plan. */
 
     /* From its record once it is bound; from our own choice before that. */
     struct holding holding;
     struct instance *instances;         /* One for each grant, or NULL. */
     const char *record_fault;           /* Why its record cannot be read, or NULL. */
     const struct family *copied_record; /* Whose it carries while unbound, or NULL. */
-    bool granted_by_us;
-    bool handed_over;    /* The node's plugin is done with it, for better or worse. */
     int64_t turn_unix_s; /* Its place in the order in which a plugin serves pods, or 0. */
 
     /* What its status says of why it waits, and for which node; or NULL. */
@@ -65,9 +71,6 @@ struct pod {
     struct link among_unbound;  /* While it is reserved or holds room. */
     struct arena booking_arena; /* For the holding of an unbound pod. */
     struct term_use *term_uses; /* One for each of its shape's terms, once it is booked. */
-    bool tentative;             /* It only holds room, which others may not have left yet. */
-    bool lifted;                /* Left out of its node's books for the length of a trial. */
-    bool doomed;                /* Counted as leaving for the length of a plan. */
 };
 
 static inline struct pod *as_pod(struct object *object)

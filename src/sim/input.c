@@ -227,6 +227,7 @@ void input_free(struct input *input)
     VEC_FREE(&input->warnings);
     map_free(&input->pod_places);
     map_free(&input->shapes);
+    glossary_shelf_free(&input->glossaries);
     map_free(&input->priorities);
     map_free(&input->noted);
     arena_free(&input->arena);

@@ -36,6 +36,7 @@ struct input {
     VEC(struct input_pod) pods;
     struct map pod_places; /* Key to its index in `pods`. */
     struct map shapes;     /* So that a million pods do not each keep their own. */
+    struct map glossaries; /* Likewise. */
     struct map priorities; /* Name to priority_class. The default class has the empty name. */
     struct map noted;      /* What has been said once. */
 

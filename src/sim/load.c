@@ -2,18 +2,24 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/yaml.h"
+#include "sim/dump.h"
 #include "sim/manifest.h"
+
+/* A smaller file is judged whole before any of it counts, and may be YAML that looks like JSON. */
+#define STREAMED_BYTES_LEAST ((size_t)4 << 20)
 
 struct file_reading {
     struct input *input;
     const char *name;
     bool has_document;
+    uint64_t streamed_bytes;
 };
 
 static bool on_document(void *context, const struct value *root, struct err *err)
@@ -28,17 +34,41 @@ static bool on_document(void *context, const struct value *root, struct err *err
     return true;
 }
 
+/* Leaves in `text` what it has read beyond the JSON. */
+static bool stream_json(struct file_reading *reading, FILE *file, struct buf *text, struct err *err)
+{
+    struct json_window window = {file, .bytes = *text};
+    dump_read(reading->input, reading->name, &window);
+    *text = json_window_close(&window);
+    reading->streamed_bytes = window.passed;
+    return !window.failed || err_set(err, "%s", window.error.text);
+}
+
+static bool read_file(struct file_reading *reading, FILE *file, struct buf *text, struct err *err)
+{
+    if (!file_read_more(file, STREAMED_BYTES_LEAST, text, err))
+        return false;
+    if (!feof(file) && dump_begins(text->bytes) && !stream_json(reading, file, text, err))
+        return false;
+    if (file_finish_text(file, text, err) &&
+        yaml_read(buf_text(text), text->length, on_document, reading, err))
+        return true;
+    return reading->streamed_bytes &&
+           err_prefix(err, "after byte %" PRIu64, reading->streamed_bytes);
+}
+
 static void load_file(struct input *input, const char *path)
 {
-    struct file_reading reading = {input, .name = text_equal(path, "-") ? "standard input" : path};
+    bool is_stdin = text_equal(path, "-");
+    struct file_reading reading = {input, .name = is_stdin ? "standard input" : path};
     struct buf text = {0};
     struct err err;
-    if (!file_read_text(path, &text, &err))
-        input_error(input, "%s", err.text);
-    else if (!yaml_read(buf_text(&text), text.length, on_document, &reading, &err))
+    FILE *file = file_open(path, &err);
+    if (!file || !read_file(&reading, file, &text, &err))
         input_error(input, "%s: %s", reading.name, err.text);
-    else if (!reading.has_document && text_equal(path, "-"))
+    else if (is_stdin && !reading.has_document && !reading.streamed_bytes)
         input_warn(input, "standard input is empty; did the command before allot fail?");
+    file_close(file);
     buf_free(&text);
 }
 

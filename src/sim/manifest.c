@@ -118,7 +118,7 @@ static void read_pod(const struct source *source)
     struct input *input = source->input;
     struct input_pod entry = {.owner = workload_owning(source->root, source->ns, &input->arena)};
     if (value_get_text(value_get(source->root, "metadata"), "name")) {
-        entry.pod = as_pod(object_decode(input->dialect, KIND_POD, source->root));
+        entry.pod = pod_decode_sharing(input->dialect, source->root, &input->glossaries);
     } else {
         const char *name = arena_printf(source->scratch, "%s%zu", source->name, input->pods.count);
         entry.pod = pod_decode_template(input->dialect, source->root, source->root,
@@ -261,6 +261,11 @@ static void read_object_of_kind(struct source *source, const char *api_version)
 }
 
 /* The items of a PodList, unlike those of a List, do not say their kind. */
+static const char *kind_of_items(const char *list_kind, struct arena *arena)
+{
+    return arena_printf(arena, "%.*s", (int)(strlen(list_kind) - strlen("List")), list_kind);
+}
+
 static void read_any(struct input *input, const char *file, const struct value *root,
                      const char *implied_kind, int depth)
 {
@@ -277,8 +282,7 @@ static void read_any(struct input *input, const char *file, const struct value *
     };
     bool is_list = text_ends_with(source.kind, "List");
     if ((is_list || root->type == VALUE_ARRAY) && depth < LIST_DEPTH_MAX) {
-        int length = is_list ? (int)(strlen(source.kind) - strlen("List")) : 0;
-        const char *item_kind = arena_printf(&scratch, "%.*s", length, source.kind);
+        const char *item_kind = is_list ? kind_of_items(source.kind, &scratch) : "";
         VALUE_FOR_EACH (item, is_list ? value_get(root, "items") : root)
             read_any(input, file, item, item_kind, depth + 1);
     } else if (*source.kind) {
@@ -294,4 +298,12 @@ static void read_any(struct input *input, const char *file, const struct value *
 void manifest_read(struct input *input, const char *file, const struct value *root)
 {
     read_any(input, file, root, "", 0);
+}
+
+void manifest_read_item(struct input *input, const char *file, const struct value *item,
+                        const char *list_kind)
+{
+    struct arena scratch = {0};
+    read_any(input, file, item, kind_of_items(list_kind, &scratch), 1);
+    arena_free(&scratch);
 }
