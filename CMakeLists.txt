@@ -65,6 +65,8 @@ add_executable(reclaim-plan bench/reclaim_plan.c)
 target_link_libraries(reclaim-plan PRIVATE allot-core)
 add_executable(core-scale bench/core_scale.c)
 target_link_libraries(core-scale PRIVATE allot-core)
+add_executable(load-dump bench/load_dump.c)
+target_link_libraries(load-dump PRIVATE allot-core)
 
 include(cmake/guests.cmake)
 add_subdirectory(src/limiter)

@@ -90,7 +90,7 @@ cluster: all
 
 bench: all limiter-stand-ins
 	@scripts/install-packages $(if $(filter 0,$(shell id -u)),node,test)
-	@cmake --build $(BUILD) --parallel $(JOBS) --target reclaim-plan core-scale
+	@cmake --build $(BUILD) --parallel $(JOBS) --target reclaim-plan core-scale load-dump
 	$(PYTHON) -m bench $(BENCH_FLAGS)
 
 # A machine with a GPU may have no compiler and no network, so this takes what is already built.

@@ -1,39 +1,22 @@
-"""Measures how fast, and at what cost, allot and kube-scheduler bind a backlog of pods.
+"""Measures allot beside its peers, prints tables in Markdown, and exits with 1 if a goal is missed.
 
-The rate counts from the first bind to the last. CPU and peak memory are the scheduler's own,
-start-up included. Each trial has a fresh control plane. The workload filter-calls instead times
-the extender's /filter, on nodes that hold 20 pods each, and reclaim-plan times the core alone as
-it finds victims for a gang of 512 GPUs. jobs times the controller and the scheduler together,
-against bare creates and binds of the same pods. limiter measures that library on a stand-in
-driver, and agent, which needs root, times Allocate on one with a real kubelet. failover times a
-standby's takeover. packing replays the traces that --traces names, and core-scale times the core
-alone on 5,000 and 50,000 nodes. Exits with 1 if a goal is missed.
+docs/performance.md describes each workload and gives the method.
 """
 
 import argparse
 import os
 import sys
 
-from bench import (
-    agent,
-    core_scale,
-    failover,
-    filter_calls,
-    jobs,
-    limiter,
-    packing,
-    reclaim_plan,
-    report,
-)
-from bench.trial import Result, run_trial
-from bench.workloads import ALLOT, CARDS_PER_NODE, WORKLOADS, Size, WrongResultError
+from bench import agent, dump, filter_calls, jobs, latency, limiter, reclaim_plan, report
+from bench.trial import Result, run_bare_trial, run_trial
+from bench.workloads import ALLOT, BARE, CARDS_PER_NODE, HEADLINE_RUNS, WORKLOADS, Size, WrongResultError
+from testbed import Json
 from testbed.allot import binary
 from testbed.processes import exit_on_signals
 from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
-NAMES = [*WORKLOADS, jobs.NAME, filter_calls.NAME, reclaim_plan.NAME, limiter.NAME, agent.NAME]
-NAMES += [failover.NAME, packing.NAME, core_scale.NAME]
+NAMES = [*WORKLOADS, *(each.NAME for each in (latency, jobs, filter_calls, reclaim_plan, dump, limiter, agent))]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -41,14 +24,25 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--nodes", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--pods", type=int, default=5000, help="default: %(default)s")
     parser.add_argument("--jobs", type=int, default=1000, help="default: %(default)s")
-    parser.add_argument("--runs", type=int, default=1, help="trials to take the median of")
+    parser.add_argument("--single-pods", type=int, default=200, help="in each run of latency")
+    parser.add_argument("--dumped-pods", type=int, default=150_000, help="default: %(default)s")
+    parser.add_argument(
+        "--runs",
+        type=int,
+        help=f"to take medians of; default: {HEADLINE_RUNS} for whole-gpus, half-cards and latency, else 1",
+    )
     parser.add_argument("--calls", type=int, default=500, help="of /filter, to take the median of")
     parser.add_argument("--traces", type=packing.trace_folder, help="the folder of Alibaba's CSVs")
     parser.add_argument("--workloads", nargs="+", choices=NAMES, default=NAMES)
     options = parser.parse_args()
     options.backlogs = [name for name in options.workloads if name in WORKLOADS]
-    if min(options.runs, options.calls) < 1:
-        parser.error("--runs and --calls must be at least 1")
+    options.headline_runs = HEADLINE_RUNS if options.runs is None else options.runs
+    options.runs = 1 if options.runs is None else options.runs
+    if min(options.runs, options.calls, options.single_pods, options.dumped_pods) < 1:
+        parser.error("--runs, --calls, --single-pods and --dumped-pods must be at least 1")
+    single_pods = latency.pods_needed(options.headline_runs, options.single_pods)
+    if latency.NAME in options.workloads and single_pods > options.nodes * CARDS_PER_NODE:
+        parser.error(f"{latency.NAME} needs nodes for {single_pods} pods")
     for each in (filter_calls, reclaim_plan):
         if each.NAME in options.workloads and options.nodes < each.FEWEST_NODES:
             parser.error(f"{each.NAME} needs at least {each.FEWEST_NODES} nodes")
@@ -62,22 +56,28 @@ def parse_arguments() -> argparse.Namespace:
 
 def trials_for(backlogs: list[str]) -> list[tuple[str, str]]:
     """Pairs of a workload and a scheduler, with those that the goals compare them to."""
-    trials = []
-    for name in backlogs:
-        if twin := WORKLOADS[name].plain_twin:
-            trials.append((twin, ALLOT))
-        trials += [(name, scheduler) for scheduler in WORKLOADS[name].schedulers]
+    trials = [(name, who) for name in backlogs for who in WORKLOADS[name].schedulers]
+    trials += [(twin, ALLOT) for name in backlogs if (twin := WORKLOADS[name].plain_twin)]
     return list(dict.fromkeys(trials))
 
 
 def run_trials(options: argparse.Namespace) -> report.Results:
     """Schedulers take turns, so that a slow spell of the machine does not fall on just one."""
     results: dict[str, dict[str, list[Result]]] = {}
-    for run in range(1, options.runs + 1):
-        for name, scheduler in trials_for(options.backlogs):
-            print(f"Run {run} of {options.runs}: {name}, {scheduler}", file=sys.stderr)
-            result = run_trial(scheduler, WORKLOADS[name], Size(options.nodes, options.pods))
-            results.setdefault(name, {}).setdefault(scheduler, []).append(result)
+    size = Size(options.nodes, options.pods)
+    last_bound: list[Json] = []
+    for run in range(1, options.headline_runs + 1):
+        for name, who in trials_for(options.backlogs):
+            workload = WORKLOADS[name]
+            runs = options.headline_runs if workload.is_headline else options.runs
+            if run > runs:
+                continue
+            print(f"Run {run} of {runs}: {name}, {who}", file=sys.stderr)
+            if who == BARE:
+                result = run_bare_trial(last_bound, workload, size)
+            else:
+                result, last_bound = run_trial(who, workload, size)
+            results.setdefault(name, {}).setdefault(who, []).append(result)
     return results
 
 
@@ -130,23 +130,21 @@ def main() -> int:
         flush=True,
     )
     verdicts = measure_backlogs(options) if options.backlogs else []
+    if latency.NAME in options.workloads:
+        verdicts += latency.measure(options.nodes, options.headline_runs, options.single_pods)
     if jobs.NAME in options.workloads:
         verdicts += measure_jobs(options)
     if filter_calls.NAME in options.workloads:
         verdicts += measure_filter_calls(options)
     if reclaim_plan.NAME in options.workloads:
         verdicts += measure_reclaim_plan(options)
+    if dump.NAME in options.workloads:
+        verdicts += dump.measure(options.dumped_pods, options.runs)
     if limiter.NAME in options.workloads:
         verdicts += limiter.measure()
     if agent.NAME in options.workloads:
         verdicts += measure_agent()
-    if failover.NAME in options.workloads:
-        verdicts += failover.measure()
-    for each in (packing, core_scale):
-        if each.NAME in options.workloads:
-            verdicts += each.measure(options.traces)
-    for verdict in verdicts:
-        print(verdict)
+    print(f"Goals\n\n{report.goals_table(verdicts)}")
     return 0 if all(verdict.is_met for verdict in verdicts) else 1
 
 

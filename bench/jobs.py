@@ -3,26 +3,23 @@
 Both are timed from their start to the last bind, each on a control plane of its own.
 """
 
-import json
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from bench import gangs, usage
+from bench import bare, gangs, usage
 from bench.trial import BindClock
 from bench.workloads import CARDS_PER_NODE, CPU_AND_MEMORY, WrongResultError, node_name
 from testbed import Json, audit, metrics, volcano
 from testbed.allot import CONTROLLER, SCHEDULER, Allot
-from testbed.api import ALL_PODS, NODES, Api, collection_path, object_path
+from testbed.api import ALL_PODS, NODES, Api
 from testbed.control_plane import ControlPlane, control_plane
 from testbed.jobs import job, task
 from testbed.manifests import GPU, gpu, node
 
 NAME = "jobs"
 PODS_PER_JOB = 4
-BARE_REQUESTS_AT_ONCE = 32
 NEW_KIND_SECONDS = 5  # For so long, the API server delays each create of a kind that is new.
 WRITING_VERBS = ("POST", "PUT", "PATCH", "APPLY", "DELETE")
 SERVERS_OWN = ("leases", "endpoints", "endpointslices", "ipaddresses", "servicecidrs")
@@ -82,7 +79,7 @@ class Stopwatch:
 
 
 def _add_nodes(api: Api, count: int) -> None:
-    api.create_all(node(node_name(index), {GPU: CARDS_PER_NODE}) for index in range(count))
+    bare.create_all(api, (node(node_name(index), {GPU: CARDS_PER_NODE}) for index in range(count)))
 
 
 def _add_jobs(api: Api, count: int) -> None:
@@ -133,31 +130,22 @@ def _run_allot(nodes: int, jobs: int) -> tuple[Timing, dict[str, Cost], list[Jso
     return timing, costs, pods
 
 
-def _requests_for(pod: Json) -> list[tuple[str, bytes]]:
-    """What would make and bind it again. They are encoded ahead, as the cores are shared."""
+def _requests_for(pod: Json) -> list[bare.Post]:
+    """What would make and bind it again."""
     spec = dict(pod["spec"])
-    target = {"kind": "Node", "name": spec.pop("nodeName")}
+    bound_to = spec.pop("nodeName")
     metadata = {key: pod["metadata"][key] for key in GIVEN_METADATA}
     manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-    binding = {"kind": "Binding", "metadata": {"name": metadata["name"]}, "target": target}
-    return [
-        (collection_path(manifest), json.dumps(manifest).encode()),
-        (f"{object_path(manifest)}/binding", json.dumps(binding).encode()),
-    ]
+    return [bare.creation(manifest), bare.binding(manifest, bound_to)]
 
 
 def _run_bare(nodes: int, pods: Sequence[Json]) -> Timing:
     requests = [_requests_for(pod) for pod in pods]
     with control_plane() as plane:
-
-        def create_and_bind(pair: Sequence[tuple[str, bytes]]) -> None:
-            for path, body in pair:
-                plane.api.request("POST", path, body, "application/json")
-
         _add_nodes(plane.api, nodes)
-        with BindClock(plane.api) as clock, ThreadPoolExecutor(BARE_REQUESTS_AT_ONCE) as pool:
+        with BindClock(plane.api) as clock:
             stopwatch = Stopwatch(plane)
-            list(pool.map(create_and_bind, requests))
+            bare.send_chains(plane.api, requests)
             clock.wait_for(len(pods), plane.apiserver)
             stopwatch.stop(clock)
         return stopwatch.read()

@@ -6,12 +6,21 @@ from dataclasses import astuple, dataclass, replace
 
 from bench import agent, filter_calls, jobs, reclaim_plan
 from bench.trial import Result
-from bench.workloads import ALLOT, CARDS_PER_NODE, EXTENDER, KUBE_SCHEDULER, WORKLOADS
+from bench.workloads import ALLOT, BARE, CARDS_PER_NODE, EXTENDER, KUBE_SCHEDULER, WORKLOADS
 
 # The runs of each scheduler, by workload.
 Results = Mapping[str, Mapping[str, Sequence[Result]]]
 
-HEADINGS = ("Workload", "Scheduler", "Pods a second", "CPU a pod", "Peak memory", "Events a pod")
+HEADINGS = (
+    "Workload",
+    "Who",
+    "Pods a second",
+    "CPU a pod",
+    "API server's CPU a pod",
+    "Peak memory",
+    "Events a pod",
+)
+GOAL_HEADINGS = ("Workload", "Figure", "Measured", "Goal", "Verdict")
 EXTENDER_NOTE = f"""\
 {EXTENDER} is kube-scheduler with allot as its extender; the CPU and memory are allot's. Each bind
 takes a node's lock, which the benchmark frees with one patch the moment the pod is bound:
@@ -45,24 +54,32 @@ class Verdict:
         goal = self.goal
         return self.figure >= goal.bound if goal.more_is_better else self.figure <= goal.bound
 
-    def __str__(self) -> str:
+    def cells(self) -> list[str]:
         goal = self.goal
-        side = "at least" if goal.more_is_better else "at most"
-        return (
-            f"{self.workload}: {goal.name} is {self.figure:.3g}{goal.unit}{goal.baseline} "
-            f"(goal: {side} {goal.bound:g}{goal.unit}): {'met' if self.is_met else 'MISSED'}"
-        )
+        return [
+            self.workload,
+            goal.name,
+            f"{float(f'{self.figure:.3g}'):g}{goal.unit}{goal.baseline}",
+            f"{'at least' if goal.more_is_better else 'at most'} {goal.bound:g}{goal.unit}",
+            "met" if self.is_met else "MISSED",
+        ]
 
 
-# Each bounds allot's figure divided by kube-scheduler's.
-Goals = Mapping[Goal, Callable[[Result], float]]
+def _rate(run: Result) -> float:
+    return run.binds_per_second
+
+
+# Each bounds a scheduler's figure divided by that of some other contestant.
+Goals = Mapping[Goal, tuple[str, Callable[[Result], float]]]
 RATE_GOALS: Mapping[str, Goals] = {
-    ALLOT: {Goal("bind rate", 2, more_is_better=True): lambda run: run.binds_per_second},
-    EXTENDER: {Goal("bind rate", 1 / 2, more_is_better=True): lambda run: run.binds_per_second},
+    ALLOT: {Goal("bind rate", 2, more_is_better=True): (KUBE_SCHEDULER, _rate)},
+    EXTENDER: {Goal("bind rate", 1 / 2, more_is_better=True): (KUBE_SCHEDULER, _rate)},
 }
-COST_GOALS: Goals = {
-    Goal("CPU a pod", 1 / 10): lambda run: run.cpu_ms_per_pod,
-    Goal("peak memory", 1 / 4): lambda run: run.peak_memory_mib,
+HEADLINE_GOALS: Goals = {
+    Goal("bind rate", 0.9, more_is_better=True, baseline=f" that of {BARE}"): (BARE, _rate),
+    Goal("bind rate", 3, more_is_better=True): (KUBE_SCHEDULER, _rate),
+    Goal("CPU a pod", 1 / 20): (KUBE_SCHEDULER, lambda run: run.cpu_ms_per_pod),
+    Goal("peak memory", 1 / 5): (KUBE_SCHEDULER, lambda run: run.peak_memory_mib),
 }
 
 GANG_GOAL = Goal("bind rate", 0.8, more_is_better=True, baseline=" that of plain pods")
@@ -84,7 +101,7 @@ def median(runs: Sequence[Result]) -> Result:
 
 
 def verdicts(results: Results) -> list[Verdict]:
-    return _against_kube_scheduler(results) + _against_plain_pods(results)
+    return _against_others(results) + _against_plain_pods(results)
 
 
 def _against_plain_pods(results: Results) -> list[Verdict]:
@@ -98,19 +115,20 @@ def _against_plain_pods(results: Results) -> list[Verdict]:
     ]
 
 
-def _against_kube_scheduler(results: Results) -> list[Verdict]:
+def _against_others(results: Results) -> list[Verdict]:
     return [
-        Verdict(workload, goal, figure(median(runs)) / figure(median(baseline)))
-        for workload, by_scheduler in results.items()
-        if (baseline := by_scheduler.get(KUBE_SCHEDULER))
-        for scheduler, runs in by_scheduler.items()
-        if scheduler != KUBE_SCHEDULER
-        for goal, figure in _goals_of(workload, scheduler).items()
+        Verdict(workload, goal, figure(median(runs)) / figure(median(by_contestant[other])))
+        for workload, by_contestant in results.items()
+        for scheduler, runs in by_contestant.items()
+        for goal, (other, figure) in _goals_of(workload, scheduler).items()
+        if other in by_contestant
     ]
 
 
 def _goals_of(workload: str, scheduler: str) -> Goals:
-    return {**RATE_GOALS[scheduler], **(COST_GOALS if WORKLOADS[workload].has_cost_goals else {})}
+    if scheduler == ALLOT and WORKLOADS[workload].is_headline:
+        return HEADLINE_GOALS
+    return RATE_GOALS.get(scheduler, {})
 
 
 def filter_verdicts(results: filter_calls.Results) -> list[Verdict]:
@@ -157,7 +175,7 @@ def jobs_tables(runs: Sequence[jobs.Result]) -> str:
     rows = [JOBS_HEADINGS, _timing_cells("bare requests", run.bare, run.jobs)]
     rows.append(_timing_cells(ALLOT, run.allot, run.jobs))
     rows += [
-        (f"  {role}", "", "", "", f"{cost.cpu_seconds:.1f} s", f"{cost.peak_memory_mib:.1f} MiB")
+        (f"its {role}", "", "", "", f"{cost.cpu_seconds:.1f} s", f"{cost.peak_memory_mib:.1f} MiB")
         for role, cost in run.costs.items()
     ]
     writes = [(name, f"{count / run.jobs:.2f}") for name, count in run.allot.writes.most_common()]
@@ -185,9 +203,16 @@ def agent_table(result: agent.Result) -> str:
     return aligned([AGENT_HEADINGS, [str(len(result.allocate_ms)), *times, *sizes]])
 
 
+def goals_table(all_verdicts: Sequence[Verdict]) -> str:
+    return aligned([GOAL_HEADINGS, *(verdict.cells() for verdict in all_verdicts)])
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table in Markdown, as the docs have it. The first row holds the headings."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+    rule = f"|{'|'.join('-' * (width + 2) for width in widths)}|"
+    return "\n".join([lines[0], rule, *lines[1:]])
 
 
 def _cells(runs: Sequence[Result]) -> list[str]:
@@ -196,8 +221,9 @@ def _cells(runs: Sequence[Result]) -> list[str]:
     spread = f" ({min(rates):.0f} to {max(rates):.0f})" if len(runs) > 1 else ""
     return [
         f"{middle.binds_per_second:.0f}{spread}",
-        f"{middle.cpu_ms_per_pod:.2f} ms",
-        f"{middle.peak_memory_mib:.1f} MiB",
+        f"{middle.cpu_ms_per_pod:.3f} ms",
+        f"{middle.server_cpu_ms_per_pod:.2f} ms",
+        f"{middle.peak_memory_mib:.1f} MiB" if middle.peak_memory_mib else "",
         f"{middle.events_per_pod:.2f}",
     ]
 

@@ -37,6 +37,8 @@ REPLICA_SIZE = {"cpu": "500m", "memory": "4Gi"}
 ALLOT = "allot"
 KUBE_SCHEDULER = "kube-scheduler"
 EXTENDER = "allot-extender"
+BARE = "bare Bindings"  # It repeats what allot wrote, so it comes after that.
+HEADLINE_RUNS = 5
 
 
 class WrongResultError(Exception):
@@ -82,15 +84,19 @@ class Size:
 
 @dataclass(frozen=True)
 class Workload:
-    """Nodes and pods by index. The goals apply wherever kube-scheduler takes part too."""
+    """Nodes and pods by index, and who is given them."""
 
     node: Callable[[int], Json]
     pod: Callable[[int, Size], Json]
     schedulers: tuple[str, ...] = (KUBE_SCHEDULER, ALLOT)
-    has_cost_goals: bool = False  # For CPU and memory, beside the goal for the rate.
     broken_rules: Callable[[Sequence[Json], Sequence[Json]], list[str]] = lambda nodes, pods: []
     pod_groups: Callable[[int], Sequence[Json]] = lambda pods: []
     plain_twin: str | None = None  # The workload with the same pods in no gang.
+
+    @property
+    def is_headline(self) -> bool:
+        """Such a one has more runs, and goals for CPU and memory beside that for the rate."""
+        return BARE in self.schedulers
 
 
 def node_name(index: int) -> str:
@@ -102,15 +108,17 @@ def _stock_plugin_node(index: int) -> Json:
 
 
 def _shared_node(index: int) -> Json:
+    """It also offers its cards' memory, for kube-scheduler alone to count."""
     name = node_name(index)
-    return shared_node(name, cards(name, CARDS_PER_NODE, memory_mib=CARD_MEMORY_MIB))
+    manifest = shared_node(name, cards(name, CARDS_PER_NODE, memory_mib=CARD_MEMORY_MIB))
+    manifest["status"]["allocatable"][GPU_MEMORY] = str(CARDS_PER_NODE * CARD_MEMORY_MIB)
+    return manifest
 
 
 def _locking_node(index: int) -> Json:
-    """With HAMi's plugin. It also offers its cards' memory, for kube-scheduler alone to count."""
+    """With HAMi's plugin."""
     manifest = _shared_node(index)
     del manifest["metadata"]["annotations"][AGENT_ANNOTATION]
-    manifest["status"]["allocatable"][GPU_MEMORY] = str(CARDS_PER_NODE * CARD_MEMORY_MIB)
     return manifest
 
 
@@ -150,7 +158,8 @@ def _replica(index: int, size: Size) -> Json:
 
 
 WORKLOADS = {
-    "whole-gpus": Workload(_stock_plugin_node, _whole_gpu_pod, has_cost_goals=True),
+    "whole-gpus": Workload(_stock_plugin_node, _whole_gpu_pod, (KUBE_SCHEDULER, ALLOT, BARE)),
+    "half-cards": Workload(_shared_node, _half_card_pod, (KUBE_SCHEDULER, ALLOT, BARE)),
     "gangs": Workload(
         _stock_plugin_node,
         _gang_member,
@@ -158,7 +167,6 @@ WORKLOADS = {
         pod_groups=gangs.groups,
         plain_twin="whole-gpus",
     ),
-    "half-cards": Workload(_shared_node, _half_card_pod, schedulers=(ALLOT,)),
     "spread-replicas": Workload(_zoned_node, _replica, broken_rules=spreading.broken_rules),
     "locked-slices": Workload(_locking_node, _half_card_pod, schedulers=(KUBE_SCHEDULER, EXTENDER)),
 }

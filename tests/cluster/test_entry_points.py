@@ -83,42 +83,51 @@ def test_nothing_is_left_of_a_stopped_cluster(playground, number, status):
     wait_until(lambda: not playground.kubeconfig.parent.exists(), "the folder to be removed")
 
 
-def test_benchmark_reports_both_schedulers_and_exits_by_its_goals(tmp_path):
-    sizes = ("--nodes", "5", "--pods", "40", "--workloads", "whole-gpus")
-    with run_module(tmp_path, "bench", *sizes) as bench:
+def run_benchmark(folder, *flags):
+    """Returns the rows of all its tables, and the workloads that its goals name."""
+    with run_module(folder, "bench", "--runs", "1", *flags) as bench:
         status = bench.wait_for_exit()
+    print(bench.log())
+    lines = (line for line in bench.log().splitlines() if line.startswith("| "))
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    goals = [row for row in rows if row[-1] in ("met", "MISSED")]
+    assert status == any(row[-1] == "MISSED" for row in goals)
+    return [row for row in rows if row not in goals], [row[0] for row in goals]
 
-    output = bench.log()
-    assert re.findall(r"^whole-gpus +(\S+) +\d+ ", output, re.M) == ["kube-scheduler", "allot"]
-    assert len(re.findall(r"goal: .*: (met|MISSED)$", output, re.M)) == 3
-    assert status == (1 if "MISSED" in output else 0)
+
+def test_benchmark_reports_three_contestants_and_exits_by_its_goals(tmp_path):
+    sizes = ("--nodes", "5", "--pods", "40")
+    rows, goals = run_benchmark(tmp_path, *sizes, "--workloads", "half-cards")
+
+    events = {row[1]: row[-1] for row in rows if row[0] == "half-cards"}
+    assert events == {"kube-scheduler": "1.00", "allot": "1.00", "bare Bindings": "0.00"}
+    assert goals == ["half-cards"] * 4
+
+
+def test_benchmark_times_single_pods_and_loads_a_dump(tmp_path):
+    sizes = ("--nodes", "2", "--single-pods", "3", "--dumped-pods", "60")
+    rows, goals = run_benchmark(tmp_path, *sizes, "--workloads", "latency", "dump")
+
+    assert [row[:2] for row in rows[1:3]] == [["kube-scheduler", "3"], ["allot", "3"]]
+    assert goals == ["latency"] * 2 + ["dump"] * 2
 
 
 def test_benchmark_drives_the_extender_through_kube_scheduler_and_directly(tmp_path):
     sizes = ("--nodes", "2", "--pods", "16", "--calls", "5")
-    with run_module(
-        tmp_path, "bench", *sizes, "--workloads", "locked-slices", "filter-calls"
-    ) as bench:
-        bench.wait_for_exit()
+    _, goals = run_benchmark(tmp_path, *sizes, "--workloads", "locked-slices", "filter-calls")
 
-    goals = re.findall(r"^(\S+): .*goal: .*: (?:met|MISSED)$", bench.log(), re.M)
-    assert goals == ["locked-slices"] + ["filter-calls"] * 3, bench.log()
+    assert goals == ["locked-slices"] + ["filter-calls"] * 3
 
 
 def test_benchmark_judges_gangs_by_plain_pods_and_checks_its_reclaim_plans(tmp_path):
     sizes = ("--nodes", "256", "--pods", "25")
-    with run_module(tmp_path, "bench", *sizes, "--workloads", "gangs", "reclaim-plan") as bench:
-        bench.wait_for_exit()
+    _, goals = run_benchmark(tmp_path, *sizes, "--workloads", "gangs", "reclaim-plan")
 
-    goals = re.findall(r"^(\S+): .*goal: .*: (?:met|MISSED)$", bench.log(), re.M)
-    assert goals == ["gangs", "reclaim-plan"], bench.log()
+    assert goals == ["gangs", "reclaim-plan"]
 
 
 def test_benchmark_judges_jobs_by_bare_requests_and_counts_their_writes(tmp_path):
-    sizes = ("--nodes", "5", "--jobs", "10")
-    with run_module(tmp_path, "bench", *sizes, "--workloads", "jobs") as bench:
-        bench.wait_for_exit()
+    rows, goals = run_benchmark(tmp_path, "--nodes", "5", "--jobs", "10", "--workloads", "jobs")
 
-    output = bench.log()
-    assert re.findall(r"^(\S+): .*goal: .*: (?:met|MISSED)$", output, re.M) == ["jobs"] * 2, output
-    assert re.search(r"^POST pods +4\.00$", output, re.M), output
+    assert goals == ["jobs"] * 2
+    assert ["POST pods", "4.00"] in rows
