@@ -7,16 +7,30 @@ import argparse
 import os
 import sys
 
-from bench import agent, dump, filter_calls, jobs, latency, limiter, reclaim_plan, report
+from bench import agent, dump, failover, filter_calls, jobs, latency, limiter, reclaim_plan, report
 from bench.trial import Result, run_bare_trial, run_trial
-from bench.workloads import ALLOT, BARE, CARDS_PER_NODE, HEADLINE_RUNS, WORKLOADS, Size, WrongResultError
+from bench.workloads import (
+    ALLOT,
+    BARE,
+    CARDS_PER_NODE,
+    HEADLINE_RUNS,
+    WORKLOADS,
+    Size,
+    WrongResultError,
+)
 from testbed import Json
 from testbed.allot import binary
 from testbed.processes import exit_on_signals
 from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
-NAMES = [*WORKLOADS, *(each.NAME for each in (latency, jobs, filter_calls, reclaim_plan, dump, limiter, agent))]
+NAMES = [
+    *WORKLOADS,
+    *(
+        each.NAME
+        for each in (latency, jobs, filter_calls, reclaim_plan, dump, limiter, agent, failover)
+    ),
+]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--runs",
         type=int,
-        help=f"to take medians of; default: {HEADLINE_RUNS} for whole-gpus, half-cards and latency, else 1",
+        help=f"default: {HEADLINE_RUNS} for whole-gpus, half-cards and latency, else 1",
     )
     parser.add_argument("--calls", type=int, default=500, help="of /filter, to take the median of")
     parser.add_argument("--traces", type=packing.trace_folder, help="the folder of Alibaba's CSVs")
@@ -144,6 +158,8 @@ def main() -> int:
         verdicts += limiter.measure()
     if agent.NAME in options.workloads:
         verdicts += measure_agent()
+    if failover.NAME in options.workloads:
+        verdicts += failover.measure()
     print(f"Goals\n\n{report.goals_table(verdicts)}")
     return 0 if all(verdict.is_met for verdict in verdicts) else 1
 

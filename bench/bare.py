@@ -55,7 +55,9 @@ class _Connection:
         self.socket.close()
 
     def send(self, post: Post) -> None:
-        head = f"POST {post.path} HTTP/1.1\r\n{self._headers}Content-Length: {len(post.body)}\r\n\r\n"
+        head = (
+            f"POST {post.path} HTTP/1.1\r\n{self._headers}Content-Length: {len(post.body)}\r\n\r\n"
+        )
         self.socket.sendall(head.encode() + post.body)
 
     def check_answer(self) -> None:

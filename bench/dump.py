@@ -127,7 +127,9 @@ def _load(nodes_file: Path, pods_file: Path, pods: int) -> Result:
     command = [binary().with_name(PROGRAM), nodes_file, pods_file]
     answer = subprocess.run(command, capture_output=True, text=True, check=False)
     if answer.returncode:
-        raise WrongResultError(answer.stderr.strip() or f"{PROGRAM} exited with {answer.returncode}")
+        raise WrongResultError(
+            answer.stderr.strip() or f"{PROGRAM} exited with {answer.returncode}"
+        )
     figures = json.loads(answer.stdout)
     if figures["booked_pods"] != pods:
         raise WrongResultError(f"{NAME}: {figures['booked_pods']} of {pods} pods were booked")

@@ -13,7 +13,13 @@ IMAGE = "registry.example.com/research/trainer:2025.03.1-cuda12.4"
 DIGEST = "sha256:" + "0123456789abcdef" * 4
 TOKEN_VOLUME = "kube-api-access-x7k2p"
 TOKEN_MOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
-CONDITIONS = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
+CONDITIONS = (
+    "PodReadyToStartContainers",
+    "Initialized",
+    "Ready",
+    "ContainersReady",
+    "PodScheduled",
+)
 LIST_KEYS = ("mountPath", "uid", "name", "type", "ip")  # By which managedFields names an item.
 
 

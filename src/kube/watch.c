@@ -97,7 +97,7 @@ static bool on_data(void *context, const char *bytes, size_t length)
     return false;
 }
 
-/* libcurl can report an aborted HTTP/2 body as whole, so a page counts only if its JSON closes. */
+/* A proxy can pass on a cut body as whole, so a page counts only if its JSON closes. */
 static void finish_page(struct watch *watch)
 {
     const struct buf *envelope = &watch->splitter.envelope;

@@ -6,6 +6,7 @@
 #include "net/http2_session.h"
 #include "net/wire.h"
 
+#define FIRST_STREAM 1
 #define READ_BYTES 16384 /* A TLS record. */
 /* A long list must not keep the loop from the Lease. */
 #define BYTES_PER_TURN_MAX (1 << 20)
@@ -41,11 +42,14 @@ static void land(struct flight *flight, enum outcome outcome, const char *error)
     flight->on_end(flight, outcome, error);
 }
 
+/* A connection that breaks under its first request was not ended for being idle. */
 static enum outcome outcome_of_loss(enum wire_state state, const struct flight *flight)
 {
     if (state == WIRE_NO_HTTP2)
         return OUTCOME_NO_HTTP2;
-    return state == WIRE_BROKEN && !flight->status ? OUTCOME_TURNED_AWAY : OUTCOME_FAILED;
+    if (state != WIRE_BROKEN || flight->status || flight->stream.id == FIRST_STREAM)
+        return OUTCOME_FAILED;
+    return OUTCOME_TURNED_AWAY;
 }
 
 static void give_up(struct http2_connection *connection)

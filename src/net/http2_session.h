@@ -1,5 +1,4 @@
-/* A client's side of one HTTP/2 connection, from flights to bytes and back. It touches no socket.
- */
+/* A client's side of one HTTP/2 connection: flights to bytes and back, with no socket. */
 #pragma once
 
 #include <nghttp2/nghttp2.h>
@@ -26,7 +25,6 @@ bool http2_session_has_room(const struct http2_session *session, size_t waiting)
 void http2_session_start(struct http2_session *session, struct flight *flight);
 void http2_session_cancel(struct http2_session *session, struct flight *flight);
 
-/* Both return why the connection is of no more use, or NULL. The second fills `out` up to a bound.
- */
+/* Both return why the connection is of no more use, or NULL. `out` is filled up to a bound. */
 const char *http2_session_receive(struct http2_session *session, const char *bytes, size_t length);
 const char *http2_session_send(struct http2_session *session, struct buf *out);

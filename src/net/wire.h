@@ -36,8 +36,7 @@ struct wire {
 /* Whether there can be such a connection to this server, with the libcurl that is loaded. */
 bool wire_is_possible(const struct endpoint *endpoint);
 
-/* `on_news` runs when the state has changed, or there may be bytes or room. It may free the wire.
- */
+/* `on_news` runs when the state has changed, or there may be bytes or room. It may free this. */
 void wire_init(struct wire *wire, struct loop *loop, void (*on_news)(void *context), void *context);
 void wire_dial(struct wire *wire, const struct endpoint *endpoint, struct client_keys keys);
 void wire_free(struct wire *wire);

@@ -83,10 +83,21 @@ def test_nothing_is_left_of_a_stopped_cluster(playground, number, status):
     wait_until(lambda: not playground.kubeconfig.parent.exists(), "the folder to be removed")
 
 
+def exit_status(process):
+    """Wait for as long as it keeps printing."""
+    while True:
+        printed = process.log()
+        try:
+            return process.wait_for_exit()
+        except subprocess.TimeoutExpired:
+            if process.log() == printed:
+                raise
+
+
 def run_benchmark(folder, *flags):
     """Returns the rows of all its tables, and the workloads that its goals name."""
     with run_module(folder, "bench", "--runs", "1", *flags) as bench:
-        status = bench.wait_for_exit()
+        status = exit_status(bench)
     print(bench.log())
     lines = (line for line in bench.log().splitlines() if line.startswith("| "))
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]

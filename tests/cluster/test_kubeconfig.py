@@ -156,6 +156,19 @@ def test_proxy_url_is_used_for_every_connection(cluster, proxy):
     assert proxy.seen(ANYTHING) == []
 
 
+@pytest.mark.parametrize("exempt", ["other.localhost", SERVER_NAME])
+def test_proxy_of_the_environment_is_used_unless_the_server_is_exempt(cluster, exempt):
+    """libcurl takes the name for loopback, and allot does not."""
+    proxy = cluster.start_proxy(cluster.plane.authority.issue_server("named", f"DNS:{SERVER_NAME}"))
+    server = {"server": f"https://{SERVER_NAME}:{proxy.port}"}
+    with Tunnel(proxy.port) as tunnel:
+        allot = cluster.start(server=server, env={"HTTPS_PROXY": tunnel.url, "NO_PROXY": exempt})
+        cluster.place_canary()
+        cluster.stop(allot)
+
+    assert bool(tunnel.targets) == (exempt != SERVER_NAME)
+
+
 def test_server_with_another_name_is_trusted_only_under_tls_server_name(cluster):
     proxy = cluster.start_proxy(cluster.plane.authority.issue_server("named", f"DNS:{SERVER_NAME}"))
     expect_distrust(cluster, proxy)

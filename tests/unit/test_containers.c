@@ -1,6 +1,7 @@
-/* The hash table and the heap, each against a plain array. */
+/* The hash table and the heap, each against a plain array; and glossaries. */
 #include <stdio.h>
 
+#include "base/glossary.h"
 #include "base/heap.h"
 #include "base/map.h"
 #include "base/mem.h"
@@ -70,11 +71,28 @@ TEST(a_heap_yields_its_least_after_any_change)
     heap_free(&heap);
 }
 
+TEST(a_glossary_is_written_by_its_first_holder_and_outlives_it)
+{
+    struct map shelf = {0};
+    struct glossary *first = glossary_open(&shelf, "job");
+    const char *common = glossary_get(first, "common");
+    struct glossary *second = glossary_open(&shelf, "job");
+    glossary_release(first);
+
+    assert_string_equal(common, "common");
+    assert_ptr_equal(glossary_get(second, "common"), common);
+    assert_null(glossary_get(second, "its own"));
+    glossary_release(second);
+    assert_int_equal(shelf.count, 0);
+    glossary_shelf_free(&shelf);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_map_finds_what_was_put_and_not_removed),
         cmocka_unit_test(a_heap_yields_its_least_after_any_change),
+        cmocka_unit_test(a_glossary_is_written_by_its_first_holder_and_outlives_it),
     };
     return RUN_TESTS(tests, argc, argv);
 }
