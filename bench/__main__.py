@@ -6,8 +6,23 @@ docs/performance.md describes each workload and gives the method.
 import argparse
 import os
 import sys
+import time
+from collections.abc import Callable
 
-from bench import agent, dump, failover, filter_calls, jobs, latency, limiter, reclaim_plan, report
+from bench import (
+    agent,
+    core_scale,
+    dump,
+    failover,
+    filter_calls,
+    jobs,
+    joining,
+    latency,
+    limiter,
+    packing,
+    reclaim_plan,
+    report,
+)
 from bench.trial import Result, run_bare_trial, run_trial
 from bench.workloads import (
     ALLOT,
@@ -24,13 +39,6 @@ from testbed.processes import exit_on_signals
 from testbed.programs import DEFAULT_MINOR, TierUnavailableError
 
 FEWEST_PODS = 2  # A rate needs a first bind and a last.
-NAMES = [
-    *WORKLOADS,
-    *(
-        each.NAME
-        for each in (latency, jobs, filter_calls, reclaim_plan, dump, limiter, agent, failover)
-    ),
-]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -47,7 +55,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--calls", type=int, default=500, help="of /filter, to take the median of")
     parser.add_argument("--traces", type=packing.trace_folder, help="the folder of Alibaba's CSVs")
-    parser.add_argument("--workloads", nargs="+", choices=NAMES, default=NAMES)
+    names = [*WORKLOADS, *OTHER_WORKLOADS]
+    parser.add_argument("--workloads", nargs="+", choices=names, default=names)
     options = parser.parse_args()
     options.backlogs = [name for name in options.workloads if name in WORKLOADS]
     options.headline_runs = HEADLINE_RUNS if options.runs is None else options.runs
@@ -135,8 +144,24 @@ def measure_agent() -> list[report.Verdict]:
     return report.agent_verdicts(result)
 
 
+OTHER_WORKLOADS: dict[str, Callable[[argparse.Namespace], list[report.Verdict]]] = {
+    latency.NAME: lambda o: latency.measure(o.nodes, o.headline_runs, o.single_pods),
+    jobs.NAME: measure_jobs,
+    filter_calls.NAME: measure_filter_calls,
+    reclaim_plan.NAME: measure_reclaim_plan,
+    dump.NAME: lambda o: dump.measure(o.dumped_pods, o.runs),
+    limiter.NAME: lambda _: limiter.measure(),
+    agent.NAME: lambda _: measure_agent(),
+    joining.NAME: lambda o: joining.measure(o.nodes),
+    failover.NAME: lambda _: failover.measure(),
+    packing.NAME: lambda o: packing.measure(o.traces),
+    core_scale.NAME: lambda o: core_scale.measure(o.traces),
+}
+
+
 def main() -> int:
     options = parse_arguments()
+    start = time.monotonic()
     binary()  # Say that it is missing before anything slow.
     print(
         f"{options.nodes} nodes of {CARDS_PER_NODE} GPUs; "
@@ -144,23 +169,11 @@ def main() -> int:
         flush=True,
     )
     verdicts = measure_backlogs(options) if options.backlogs else []
-    if latency.NAME in options.workloads:
-        verdicts += latency.measure(options.nodes, options.headline_runs, options.single_pods)
-    if jobs.NAME in options.workloads:
-        verdicts += measure_jobs(options)
-    if filter_calls.NAME in options.workloads:
-        verdicts += measure_filter_calls(options)
-    if reclaim_plan.NAME in options.workloads:
-        verdicts += measure_reclaim_plan(options)
-    if dump.NAME in options.workloads:
-        verdicts += dump.measure(options.dumped_pods, options.runs)
-    if limiter.NAME in options.workloads:
-        verdicts += limiter.measure()
-    if agent.NAME in options.workloads:
-        verdicts += measure_agent()
-    if failover.NAME in options.workloads:
-        verdicts += failover.measure()
+    for name, measure in OTHER_WORKLOADS.items():
+        if name in options.workloads:
+            verdicts += measure(options)
     print(f"Goals\n\n{report.goals_table(verdicts)}")
+    print(f"\nAll this took {time.monotonic() - start:.0f} s", file=sys.stderr)
     return 0 if all(verdict.is_met for verdict in verdicts) else 1
 
 
