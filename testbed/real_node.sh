@@ -41,6 +41,7 @@ mkdir /run/dev
 mount -t tmpfs tmpfs /run/dev
 cp --archive --one-file-system /dev/. /run/dev
 mount --rbind /dev/pts /run/dev/pts
+mount --rbind /dev/shm /run/dev/shm # The folder may be in there.
 mount --move /run/dev /dev
 mount --make-rshared /run
 
