@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from bench.report import Goal, Verdict
-from testbed import Json, volcano
-from testbed.allot import CONTROLLER, SCHEDULER, Allot
+from testbed import Json, nvidia, volcano
+from testbed.allot import CONTROLLER, OPERATOR, SCHEDULER, Allot
 from testbed.api import ALL_PODS, Api, object_path, pod_path
 from testbed.control_plane import ControlPlane, control_plane
 from testbed.manifests import gpu, node, pod
@@ -31,6 +31,7 @@ Work = tuple[Callable[[str], Json], Callable[[Json], object]]
 WORK: dict[str, Work] = {
     SCHEDULER: (pod, lambda made: made["spec"].get("nodeName")),
     CONTROLLER: (volcano.queue, lambda made: made.get("status", {}).get("state")),
+    OPERATOR: (nvidia.gpu_node, nvidia.deployed),
 }
 
 
@@ -93,6 +94,8 @@ def judge(plane: ControlPlane, role: str, waiting_pods: int, lease_seconds: int)
 
 def furnish(api: Api, waiting_pods: int) -> None:
     volcano.install_crds(api)
+    nvidia.install_crds(api)
+    api.create(nvidia.cluster_policy())
     api.create(node("n"))
     api.create_all(pod(f"waiting-{index}", gpu()) for index in range(waiting_pods))
 

@@ -1,11 +1,11 @@
 """Each role's daily work in one form, so that one test can put all roles through a fault.
 
 A duty has a bystander, which nothing may harm, and chores. Each chore begins with a removal, which
-is the kind of news that a role can miss for good.
+is the kind of news that a role can miss for good. Its subject can be replaced by a namesake.
 """
 
-from testbed import jobs
-from testbed.allot import AGENT, CONTROLLER, SCHEDULER
+from testbed import jobs, nvidia, rights
+from testbed.allot import AGENT, CONTROLLER, OPERATOR, SCHEDULER
 from testbed.api import ALL_PODS, NODES, pod_path
 from testbed.faults import match
 from testbed.gpus import T4, Gpus
@@ -91,6 +91,10 @@ class Scheduling(Duty):
         self.cluster.delete_pod(f"turn-{self.chores - 1}")
         self.cluster.create(pod(f"turn-{self.chores}", gpu()))
 
+    def replace_subject(self):
+        self.cluster.delete_pod(f"turn-{self.chores}")
+        self.cluster.create(pod(f"turn-{self.chores}", gpu()))
+
     def is_done(self):
         return node_of(self.cluster.pod(f"turn-{self.chores}"))
 
@@ -112,8 +116,7 @@ class Controlling(Duty):
         )
 
     def settle(self):
-        for name in ("touchy", "busy"):
-            self.cluster.admit_job(name)
+        self.cluster.admit_job("touchy")
         self.cluster.run_pods("touchy-main-0")
         self.cluster.wait_for_job("touchy", "Running", running=1)
         super().settle()
@@ -126,8 +129,23 @@ class Controlling(Duty):
         self._deleted.add(self.cluster.pod(self.POD)["metadata"]["uid"])
         self.cluster.delete_pod(self.POD)
 
+    def replace_subject(self):
+        self.cluster.api.delete(jobs.job_path("busy"))
+        self.cluster.create(jobs.job("busy", schedulerName="another"))
+
+    def wait_until_done(self):
+        self.cluster.admit_job("busy")  # It may be a new one.
+        super().wait_until_done()
+
     def is_done(self):
-        return self.cluster.find(pod_path(self.POD))
+        """It plays the garbage collector, for the pod of a Job that has been replaced."""
+        if not (made := self.cluster.find(pod_path(self.POD))):
+            return False
+        (owner,) = made["metadata"]["ownerReferences"]
+        is_orphan = owner["uid"] != self.cluster.job("busy")["metadata"]["uid"]
+        if is_orphan:
+            self.make_chore()
+        return not is_orphan
 
     def check(self):
         super().check()
@@ -163,6 +181,10 @@ class Publishing(Duty):
     def make_chore(self):
         self.cluster.patch_node("own", metadata={"labels": {self._label(): None}})
 
+    def replace_subject(self):
+        self.cluster.delete_node("own")
+        self.cluster.create(node("own", unschedulable=True))
+
     def is_done(self):
         return self._label() in self._metadata()["labels"]
 
@@ -173,4 +195,44 @@ class Publishing(Duty):
         return self.cluster.api.get(f"{NODES}/own")["metadata"]
 
 
-DUTIES = (Scheduling, Controlling, Publishing)
+class Operating(Duty):
+    """Each chore is another operand's label to put back on a GPU node. The bystanders are another
+    node and the driver's DaemonSet, which stays from test to test with its policy."""
+
+    role = OPERATOR
+    collection = NODES
+    is_deed = staticmethod(match("PATCH", f"{NODES}/joiner"))
+    OPERANDS = ("device-plugin", "container-toolkit", "dcgm-exporter", "operator-validator")
+    DAEMON_SETS = f"/apis/apps/v1/namespaces/{rights.OWN_NAMESPACE}/daemonsets"
+
+    def furnish(self):
+        nvidia.install_crds(self.cluster.api)
+        self.cluster.ensure(nvidia.cluster_policy())
+        self.cluster.create(nvidia.gpu_node("settled"), nvidia.gpu_node("joiner"))
+
+    def flags(self):
+        return (f"--namespace={rights.OWN_NAMESPACE}",)
+
+    def bystander(self):
+        daemon_sets = self.cluster.api.items(self.DAEMON_SETS)
+        drivers = [each for each in daemon_sets if nvidia.is_driver(each["spec"]["template"])]
+        settled = self.cluster.api.get(f"{NODES}/settled")
+        versions = [each["metadata"]["resourceVersion"] for each in (settled, *drivers)]
+        return drivers and nvidia.deployed(settled) and versions
+
+    def make_chore(self):
+        label = nvidia.DEPLOY + self._operand()
+        self.cluster.patch_node("joiner", metadata={"labels": {label: None}})
+
+    def replace_subject(self):
+        self.cluster.delete_node("joiner")
+        self.cluster.create(nvidia.gpu_node("joiner"))
+
+    def is_done(self):
+        return self._operand() in nvidia.deployed(self.cluster.api.get(f"{NODES}/joiner"))
+
+    def _operand(self):
+        return self.OPERANDS[self.chores % len(self.OPERANDS)]
+
+
+DUTIES = (Scheduling, Controlling, Publishing, Operating)

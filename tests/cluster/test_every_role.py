@@ -90,6 +90,13 @@ def wait_for_hits(cluster, faults, count=1):
         cluster.wait_for_hits(fault, count)
 
 
+def wait_until_answered(cluster, faults):
+    """Returns the requests that the faults applied to."""
+    requests = [request for fault in faults for request in fault.hits]
+    cluster.until(lambda: all(each.status for each in requests), "the late writes to be answered")
+    return requests
+
+
 def lift(faults):
     for fault in faults:
         fault.lift()
@@ -225,6 +232,21 @@ def test_writes_that_fail_or_go_unanswered_are_done_once(cluster, duties):
         wait_for_hits(cluster, faults)
 
 
+def test_a_namesake_is_served_though_a_write_for_its_predecessor_is_late(cluster, duties):
+    begin(duties, lease=ENDLESS_LEASE)
+    late = inject(duties, lambda duty: Hold(duty.is_deed, times=1))
+    assign(duties)
+    wait_for_hits(cluster, late)
+
+    for duty in duties:
+        duty.replace_subject()
+    lift(late)
+
+    wait_until_answered(cluster, late)
+    wait_until_done(duties)
+    do_chores(duties)
+
+
 def test_work_that_a_lagging_watch_does_not_confirm_is_not_lost(cluster, duties):
     begin(duties, lease=ENDLESS_LEASE)
     deeds = inject(duties, lambda duty: Hold(duty.is_deed))
@@ -271,9 +293,7 @@ def test_late_writes_of_a_paused_leader_are_refused_and_it_adds_none(cluster, el
     for sleeper in sleepers:
         sleeper.send(signal.SIGCONT)
 
-    deeds = [request for fault in late for request in fault.hits]
-    cluster.until(lambda: all(each.status for each in deeds), "the late writes to be answered")
-    assert [each for each in deeds if each.status not in REFUSED] == []
+    assert [each for each in wait_until_answered(cluster, late) if each.status not in REFUSED] == []
     wait_until_deposed(cluster, elected, sleepers)
     do_chores(elected)
     assert [duty.proxy.seen(WRITES) for duty in elected] == writes
