@@ -178,6 +178,22 @@ def test_a_pod_that_is_deleted_during_its_call_does_not_hold_up_the_next(cluster
     assert memory_of(cluster, "heir") == [19000]
 
 
+def test_two_waiting_pods_get_their_own_limits_though_the_younger_is_asked_for_first(cluster):
+    """The kubelet admits one pod at a time, so both wait while the call before theirs is held."""
+    question = cluster.proxy.inject(Hold(match("GET", pod_path("in-the-way"))))
+    cluster.place(tenant("in-the-way", 100))
+    cluster.wait_for_hits(question)
+
+    cluster.create(tenant("older", 1000, schedulingGates=[{"name": "example.com/later"}]))
+    cluster.place(tenant("younger", 14000))
+    cluster.remove_gates("older")
+    cluster.wait_until_bound("older")
+    question.lift()
+
+    assert memory_of(cluster, "younger") == [14000]
+    assert memory_of(cluster, "older") == [1000]
+
+
 def test_a_pod_that_the_watch_has_shown_needs_no_other_answer_from_the_api_server(cluster):
     failure = cluster.proxy.inject(Fail(match("GET", pod_path("shown")), HTTPStatus.BAD_GATEWAY))
 

@@ -106,6 +106,28 @@ def test_the_agent_is_killed_and_stopped(cluster):
     cluster.stop(agent)
 
 
+def test_the_agent_and_the_kubelet_restart_together(cluster):
+    agent = start_serving(cluster)
+    sizes = {"a": 9000, "b": 8000, "c": 5000}  # Which fill both cards in part.
+    for name, memory in sizes.items():
+        serve_new(cluster, name, memory)
+    runs = runs_of(cluster, *sizes)
+    grants = {name: slices_of(cluster, name) for name in reversed(sizes)}
+
+    with cluster.node.kubelet_stopped():
+        cluster.kill(agent)
+        cluster.set_gpus(cluster.node.name, 0)
+        wait_until_open(cluster)
+    agent = start_serving(cluster)
+
+    assert {name: allocate(cluster, ids_of(cluster, name))[0] for name in grants} == grants
+    cluster.refuse(tenant("too-large", 9000), "no card with 9000 MiB free")
+    serve_new(cluster, "small", 1000)
+    assert runs_of(cluster, *sizes) == runs
+    remove_all(cluster)
+    cluster.stop(agent)
+
+
 def test_the_kubelet_restarts_and_then_loses_its_checkpoint(cluster):
     agent = start_serving(cluster)
     serve_new(cluster, "steady", 9000)
