@@ -7,17 +7,18 @@ from http import HTTPStatus
 import pytest
 
 from testbed import gpushare, rights, vendors, volcano
+from testbed.allot import DETECTOR
 from testbed.api import NODES, Api, ApiError, object_path, pod_path
+from testbed.gpus import Gpus
 from testbed.gpushare_plugin import SimulatedGpusharePlugin
 from testbed.hami import INVENTORY, RECORD
 from testbed.hami_plugin import PHASE, TO_ALLOCATE, SimulatedHamiPlugin, annotation
-from testbed.manifests import HOSTNAME_LABEL, gpu, node, pod, shared_node
+from testbed.manifests import HOSTNAME_LABEL, gpu, pod, shared_node
 from testbed.rights import OWN_NAMESPACE
 from tests.release.charts import preset, render
 
 from .devices import vendor_scenario
 from .locks import plugin_node
-
 
 GRANTEE = "allot.dev/granted-to"
 PODS = "/api/v1/namespaces/default/pods"
@@ -88,13 +89,16 @@ class World:
             cluster.place(pod(name, request, nodeSelector={HOSTNAME_LABEL: name}))
 
     def caller(self, name, on_node=None):
+        return self._caller(self.token(name, on_node))
+
+    def token(self, name, on_node=None):
         """With `on_node`, the token is that of a pod there, as a kubelet would fetch it."""
         spec, namespace = {}, ACCOUNTS[name]
         if on_node:
             place = {"namespace": namespace, "nodeName": on_node, "serviceAccountName": name}
             self.cluster.ensure(pod(f"{name}-{on_node}", **place))
             spec["boundObjectRef"] = {"kind": "Pod", "name": f"{name}-{on_node}"}
-        return self._caller(rights.token_of(self.cluster.plane, name, namespace, **spec))
+        return rights.token_of(self.cluster.plane, name, namespace, **spec)
 
     def _caller(self, token):
         plane = self.cluster.plane
@@ -228,6 +232,19 @@ def test_a_node_is_described_only_from_that_node(world, name, subresource, chang
     assert not world.caller(name, "hami").try_patch(path, changes)
     assert "for node mig and its pods only" in world.caller(name, "mig").try_patch(path, changes)
     assert "names no node" in world.caller(name).try_patch(path, changes)
+
+
+def test_the_detector_labels_its_own_node(world, tmp_path):
+    cluster, gpus = world.cluster, Gpus(tmp_path, loaded=False)
+    gpus.add()
+    (tmp_path / "os-release").write_text("ID=debian\nVERSION_ID=12\n")
+    sources = (f"--sysfs-root={gpus.sysfs}", f"--os-release={tmp_path / 'os-release'}")
+    user = {"token": world.token("allot-detector", "index")}
+
+    detector = cluster.start("--node-name=index", *sources, role=DETECTOR, user=user)
+
+    assert "allot.dev/detected" in cluster.api.get(f"{NODES}/index")["metadata"]["labels"]
+    cluster.stop(detector)
 
 
 def test_an_agent_marks_only_its_own_nodes_pods(world):

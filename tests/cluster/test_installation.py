@@ -2,13 +2,16 @@
 
 from http import HTTPStatus
 
+import pytest
+
 from testbed import storage
-from testbed.api import object_path
+from testbed.api import ApiError, collection_path, object_path
 from testbed.control_plane import control_plane
 from testbed.hami import INVENTORY
 from testbed.hami_plugin import ASSIGNED_NODE, LOCK, SimulatedHamiPlugin
 from testbed.manifests import gpu, pod, shared_node
 from testbed.programs import OLDEST_MINOR
+from tests.release.charts import preset, render
 
 from .admission import DEPLOY, NAMESPACE, Webhook, shipped_account, workload
 from .locks import NativeLocks, lock_for, plugin_node
@@ -62,6 +65,29 @@ def exercise_node_lock(cluster):
     )
 
 
+def try_chart(cluster, minor):
+    """The API server takes every object, and knows every field."""
+    where = {"namespace": "default", "minor": minor}
+    for manifest in (render(**where) | render(preset("gpu-operator"), **where)).values():
+        cluster.api.post(f"{collection_path(manifest)}?dryRun=All&fieldValidation=Strict", manifest)
+
+
+def test_only_the_charts_agent_needs_more_than_restricted_pod_security(cluster):
+    strict = cluster.namespace("strict", **{"pod-security.kubernetes.io/enforce": "restricted"})
+    objects = render() | render(preset("gpu-operator"))
+
+    def admit(kind, name):
+        manifest = pod("p", namespace=strict) | {
+            "spec": objects[kind, name]["spec"]["template"]["spec"]
+        }
+        cluster.api.post(f"{collection_path(manifest)}?dryRun=All", manifest)
+
+    for role in ("scheduler", "controller", "operator"):
+        admit("Deployment", f"allot-{role}")
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        admit("DaemonSet", "allot-agent")
+
+
 def test_shipped_roles_allow_everything_the_scheduler_does(cluster, proxy):
     account = shipped_account(cluster)
     cluster.plane.kubectl("apply", "--filename", DEPLOY / "flowschema.yaml")
@@ -84,6 +110,7 @@ def test_pods_are_scheduled_on_the_oldest_supported_kubernetes(tmp_path):
         scenario(plane, tmp_path) as cluster,
         Webhook(cluster) as webhook,
     ):
+        try_chart(cluster, OLDEST_MINOR)
         webhook.serve("--leader-elect")
 
         exercise_binds_and_reports(cluster)

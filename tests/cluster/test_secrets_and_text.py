@@ -7,7 +7,7 @@ import re
 from urllib.parse import quote
 
 from testbed import LOOPBACK, jobs, rights
-from testbed.allot import CONTROLLER, SCHEDULER
+from testbed.allot import CONTROLLER, OPERATOR, SCHEDULER
 from testbed.commands import allot
 from testbed.control_plane import ADMIN_GROUP
 from testbed.hami import Card
@@ -46,19 +46,28 @@ def test_no_token_password_or_key_is_logged(job_cluster):
             cluster.start(DEBUG, *webhook, server=server),
             cluster.start(DEBUG, "--scheduler-name=other", user=certified),
             cluster.start_controller(DEBUG, f"--webhook-listen={LOOPBACK}:{reserve_port()}"),
+            cluster.start(DEBUG, f"--namespace={rights.OWN_NAMESPACE}", role=OPERATOR),
         ]
         cluster.create(jobs.job("j", plugins={"ssh": [], "svc": []}))
         cluster.wait_for_pod("j-main-0")
         cluster.wait_until_bound("j-main-0")
         for role in roles:
             cluster.stop(role)
+        access = f"--kubeconfig={cluster.kubeconfig(server=server)}"
+        said = [*allot("top", access), *allot("why", "j-main-0", access)]
+    # With the tunnel gone, they complain of its address.
+    for command in ("top", "doctor"):
+        said += allot(command, access, "--request-timeout=1s", status=1)
 
     ssh_key = cluster.api.get("/api/v1/namespaces/default/secrets/j-ssh")["data"]["id_rsa"]
     keys = (base64.b64decode(ssh_key).decode(), client.key.read_text(), served.key.read_text())
     secrets = [PASSWORD, "PRIVATE KEY", ssh_key[100:140]]
     secrets += [line for key in keys for line in lines_of_key(key) if len(line) > 16]
-    secrets += [rights.shipped_token(plane, role)[-40:] for role in (SCHEDULER, CONTROLLER)]
-    logs = "".join(role.log() for role in roles)
+    secrets += [
+        rights.shipped_token(plane, role)[-40:] for role in (SCHEDULER, CONTROLLER, OPERATOR)
+    ]
+    secrets += [plane.tokens["admin"]]
+    logs = "".join([*(role.log() for role in roles), *said])
     assert "POST /api/v1/namespaces/default/secrets" in logs
     assert [each for each in secrets if each in logs] == []
 
@@ -92,7 +101,14 @@ def test_annotations_stay_text_in_urls_logs_metrics_and_terminals(job_cluster):
     assert "forged" not in {each.name for each in as_text.scrape()}
 
     dump = cluster.plane.kubectl("get", "nodes,pods", "--output=json")
-    shown = "".join(allot("simulate", "-", stdin=dump))
-    assert "forged" in shown
-    assert not CONTROLS.search(shown)
-    assert not re.search("^forged", shown, re.MULTILINE)
+    access = f"--kubeconfig={cluster.kubeconfig()}"
+    outputs = (
+        allot("simulate", "-", stdin=dump),
+        allot("top", "--output=wide", access),
+        allot("why", "waits-0", access),
+        allot("doctor", access, status=1),
+    )
+    for shown in map("".join, outputs):
+        assert "forged" in shown
+        assert not CONTROLS.search(shown)
+        assert not re.search("^forged", shown, re.MULTILINE)

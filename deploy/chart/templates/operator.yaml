@@ -11,7 +11,12 @@ metadata:
   annotations:
     # It owns the driver's pods, and running work needs those.
     helm.sh/resource-policy: keep
-spec: {{- toYaml .spec | nindent 2 }}
+{{- $spec := deepCopy .spec }}
+{{- with $.Values.image.pullSecrets }}
+{{- /* The agent and the detector have allot's image, and the device plugin's secrets. */}}
+{{- $spec = merge $spec (dict "devicePlugin" (dict "imagePullSecrets" .)) }}
+{{- end }}
+spec: {{- toYaml $spec | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- end }}
