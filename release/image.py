@@ -27,6 +27,7 @@ LOADED_LATER = ("libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "lib
 ZONES = Path("/usr/share/zoneinfo")
 # Not the bundle in /etc/ssl, which has whatever this machine has been told to trust.
 AUTHORITIES = Path("/usr/share/ca-certificates/mozilla")
+BUNDLE = "etc/ssl/certs/ca-certificates.crt"
 ACCOUNTS = {
     "etc/passwd": "root:x:0:0::/:/sbin/nologin\nallot:x:65532:65532::/:/sbin/nologin\n",
     "etc/group": "root:x:0:\nallot:x:65532:\n",
@@ -85,8 +86,9 @@ def fill(root: Path, build: Path) -> None:
     unwanted = shutil.ignore_patterns("posix", "right", "localtime")
     shutil.copytree(ZONES, place(root, ZONES), symlinks=True, ignore=unwanted)
     bundle = "".join(each.read_text() for each in sorted(AUTHORITIES.glob("*.crt")))
-    for name, text in (ACCOUNTS | {"etc/ssl/certs/ca-certificates.crt": bundle}).items():
+    for name, text in (ACCOUNTS | {BUNDLE: bundle}).items():
         place(root, name).write_text(text)
+    place(root, "usr/lib/ssl/cert.pem").symlink_to(f"/{BUNDLE}")  # Where OpenSSL itself looks.
     add_notices(root, libraries)
     for path in (root, *root.rglob("*")):  # Whatever the umask is, any user may read.
         if not path.is_symlink():

@@ -51,6 +51,7 @@ BAD_SPECS = [
     ),
     (job_spec(task("a", 4, partitionPolicy=HALVES | {"minPartitions": 3})), TASK, "4 replicas"),
     (job_spec(*map(task, "abcdefghii")), "spec.tasks[9].name", "duplicated task name"),
+    (job_spec(task("a\nHost *"), plugins={"ssh": []}), f"{TASK}.name", "DNS label"),
     (job_spec(task(None), task("default0")), "spec.tasks[1].name", "duplicated task name"),
     (
         job_spec(task(policies=[policy("AbortJob", exit_code=3)] * 2)),

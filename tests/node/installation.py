@@ -1,6 +1,7 @@
 """A real node on which the chart and the image are installed."""
 
 import contextlib
+import re
 
 from testbed import programs, volcano
 from testbed.api import ApiError
@@ -16,12 +17,14 @@ from .tenants import tenant
 OWN_PODS = f"/api/v1/namespaces/{OWN_NAMESPACE}/pods"
 # As the node sees it: in a folder that the tests can reach, and that every agent's pod mounts.
 GPUS = "/var/lib/kubelet/pod-resources/gpus"
+USUAL_ROLES = ("agent", "controller", "controller", "scheduler", "scheduler")
+TOKEN = re.compile(r"eyJ[\w-]+\.eyJ")  # How a ServiceAccount's begins.
 
 
 @contextlib.contextmanager
 def installation(folder):
     programs.helm()  # Any install must come while there is still a network.
-    manual.run(manual.blocks_under("On a cluster")[0], folder)
+    manual.image()
     with hosting_node() as node, contextlib.ExitStack() as cleanup:
         cluster = Installation(node, folder, cleanup)
         yield cluster
@@ -63,8 +66,8 @@ class Installation(NodeScenario):
                 logs[name] = str(pod["status"])
         return logs
 
-    def check_own_pods(self):
-        """All are ready, each under its own account, and none has failed or lacked a right."""
+    def check_own_pods(self, roles=USUAL_ROLES):
+        """Each is ready under its account. None has failed, lacked a right or logged a token."""
 
         def ready_accounts():
             return sorted(
@@ -73,20 +76,20 @@ class Installation(NodeScenario):
                 for status in pod["status"].get("containerStatuses", [])
             )
 
-        roles = ("agent", "controller", "controller", "scheduler", "scheduler")
-        self.until_equal(ready_accounts, [(f"allot-{role}", True, 0) for role in roles])
-        assert [log for log in self.own_logs().values() if "HTTP 403" in log] == []
+        self.until_equal(ready_accounts, [(f"allot-{role}", True, 0) for role in sorted(roles)])
+        logs = self.own_logs().values()
+        assert [log for log in logs if "HTTP 403" in log or TOKEN.search(log)] == []
 
     def lives_of(self, *names):
         """What changes if a pod is replaced, restarted or given other cards."""
         pods = map(self.pod, names)
         return [(each["metadata"], each["status"]["containerStatuses"]) for each in pods]
 
-    def wait_for_webhooks(self):
+    def wait_for_webhooks(self, name="allot"):
         def admitted(manifest, path):
             return self.api.post(f"{path}?dryRun=All", manifest)["spec"].get("schedulerName")
 
         pod, pods = tenant("probe", 1000, schedulerName=None), "/api/v1/namespaces/default/pods"
-        self.until(lambda: admitted(pod, pods) == "allot", "the scheduler's webhook")
+        self.until(lambda: admitted(pod, pods) == name, "the scheduler's webhook")
         jobs = f"/apis/{volcano.BATCH}/namespaces/default/jobs"
-        self.until(lambda: admitted(job("probe"), jobs) == "allot", "the controller's webhook")
+        self.until(lambda: admitted(job("probe"), jobs) == name, "the controller's webhook")

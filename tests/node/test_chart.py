@@ -1,8 +1,10 @@
 """The chart and the image on a real kubelet, by the commands of docs/install.md."""
 
 import json
+import shlex
 
 import pytest
+import yaml
 
 from testbed import hami, volcano
 from testbed.api import ApiError
@@ -11,7 +13,7 @@ from testbed.jobs import job, task
 from testbed.manifests import gpu
 from tests.release import manual
 
-from .installation import GPUS, installation
+from .installation import GPUS, USUAL_ROLES, installation
 from .tenants import GRANTEE, SLOTS, reporter, slices_of, tenant
 
 TRAINERS = ("train-main-0", "train-main-1")
@@ -21,8 +23,13 @@ STAND_IN = {
     "flags": {"sysfs-root": "/driver-root/sys"},
     "env": [{"name": "ALLOT_STAND_IN_GPUS", "value": "/driver-root"}],
 }
-WITH_STAND_IN = f"""{manual.AS_ONESELF}
-helm() {{ command helm "$@" --set-json 'agent={json.dumps(STAND_IN)}'; }}"""
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
+
+def with_values(**values):
+    """A prelude for the manual's commands, after which Helm also sets these."""
+    options = shlex.join(f"--set-json={key}={json.dumps(each)}" for key, each in values.items())
+    return f'{manual.AS_ONESELF}\nhelm() {{ command helm "$@" {options}; }}'
 
 
 @pytest.fixture
@@ -42,7 +49,7 @@ def training(signal):
 def test_a_job_of_slices_outlives_an_upgrade_and_a_pod_outlives_the_release(cluster):
     """One story, as a node takes seconds to start."""
     card = cluster.gpus.add()
-    cluster.follow(manual.blocks_under("On a cluster")[1], WITH_STAND_IN)
+    cluster.follow(manual.blocks_under("On a cluster")[1], with_values(agent=STAND_IN))
     cluster.wait_for_allocatable(SLOTS)
     cluster.check_own_pods()
     cluster.wait_for_webhooks()
@@ -75,3 +82,45 @@ def test_a_job_of_slices_outlives_an_upgrade_and_a_pod_outlives_the_release(clus
     assert cluster.lives_of("late") == before
     assert cluster.job_phase("train") == "Completed"
     assert cluster.find(volcano.queue_path("default"))
+
+
+def install_a_peers_crd(cluster):
+    """It differs from the chart's, and Helm 3 has made it. Returns its path."""
+    crd = yaml.safe_load((manual.CHART / "crds" / "command.yaml").read_text())
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"] = "The peer's."
+    cluster.api.post(f"{CRDS}?fieldManager=helm", crd)
+    return f"{CRDS}/{crd['metadata']['name']}"
+
+
+def test_the_presets_take_over_and_the_operator_takes_the_agents_place(cluster):
+    card, peers_crd = cluster.gpus.add(), install_a_peers_crd(cluster)
+    peers_spec = cluster.api.get(peers_crd)["spec"]
+    loading, _, labelling = manual.blocks_under("On a cluster")[1].splitlines()
+    script = "\n".join([loading, labelling, *manual.blocks_under("Taking over")])
+
+    cluster.follow(script, with_values(agent=STAND_IN, logLevel="debug"))
+
+    cluster.wait_for_allocatable(SLOTS)
+    cluster.check_own_pods()
+    cluster.wait_for_webhooks("volcano")
+    assert cluster.api.get(peers_crd)["spec"] == peers_spec
+    cluster.create(tenant("waited", 6000, schedulerName="hami-scheduler"))
+    cluster.wait_for_pod_phase("waited", "Running")
+    assert slices_of(cluster, "waited") == [hami.Grant(card.uuid, 6000, 0)]
+
+    # The detector is shown a host with no GPU, so that no image of NVIDIA's is called for.
+    host = cluster.gpus.folder / "bare"
+    (host / "sys/bus/pci/devices").mkdir(parents=True)
+    (host / "etc").mkdir()
+    (host / "etc/os-release").write_text("ID=debian\nVERSION_ID=12\n")
+    policy = {"operator.clusterPolicy.spec": {"hostPaths": {"rootFS": f"{GPUS}/bare"}}}
+    before = cluster.lives_of("waited")
+
+    cluster.follow(*manual.blocks_under("With the operator"), with_values(**policy))
+
+    cluster.check_own_pods([*USUAL_ROLES[1:], "operator", "operator", "detector"])
+    assert "allot.dev/detected" in cluster.own_node()["metadata"]["labels"]
+    cluster.follow(*manual.blocks_under("Uninstalling"))
+    cluster.check_own_pods(["detector"])
+    assert cluster.find("/apis/nvidia.com/v1/clusterpolicies/cluster-policy")
+    assert cluster.lives_of("waited") == before

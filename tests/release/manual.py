@@ -5,6 +5,8 @@ import functools
 import os
 import re
 import subprocess
+import tempfile
+from pathlib import Path
 
 from testbed import REPOSITORY, programs
 from testbed.allot import binary
@@ -13,7 +15,8 @@ from testbed.processes import isolated_environment
 
 PAGE = REPOSITORY / "docs" / "install.md"
 CHART = REPOSITORY / "deploy" / "chart"
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 900  # Enough to compile everything.
+DEMO_RESULT = re.compile(r"^Pods: \d+ placed", re.MULTILINE)
 AS_ONESELF = 'sudo() { "$@"; }'
 
 
@@ -58,3 +61,15 @@ def run(script, home, *, prelude=AS_ONESELF, inside=(), **variables):
 
 def path_with(*files):
     return os.pathsep.join([*(str(each.parent) for each in files), os.environ["PATH"]])
+
+
+@functools.cache
+def image():
+    with tempfile.TemporaryDirectory() as home:
+        run(blocks_under("On a cluster")[0], Path(home))
+    return release_build() / "allot-image.tar"
+
+
+def need_root_and_debian():
+    if os.geteuid() != 0 or not Path("/etc/debian_version").exists():
+        raise programs.TierUnavailableError("trying the package or the image needs root, on Debian")

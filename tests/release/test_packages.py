@@ -4,32 +4,27 @@ import io
 import json
 import os
 import re
-import shlex
+import shutil
 import subprocess
 import tarfile
-from pathlib import Path
 
 import pytest
 
-from testbed import programs
-from testbed.commands import allot
+from testbed import REPOSITORY, programs
+from testbed.commands import PATIENCE_SECONDS, allot
+from testbed.processes import isolated_environment
 
-from .manual import AS_ONESELF, PAGE, blocks_under, release_build, run
+from .manual import DEMO_RESULT, PAGE, blocks_under, image, need_root_and_debian, release_build, run
 
-DEMO_RESULT = re.compile(r"^Pods: \d+ placed", re.MULTILINE)
 IMAGE_BYTES_MOST = 30_000_000
-OWN_MOUNTS = ("unshare", "--mount", "--propagation=private")
-# Whatever is installed after this ends with the namespace. No list of packages is needed.
-COVER_THE_SYSTEM = """
-mount --no-mtab -t tmpfs tmpfs "$HOME"
-for folder in etc usr var; do
-    mkdir "$HOME/$folder" "$HOME/$folder-work"
-    mount --no-mtab -t overlay overlay "/$folder" \
-        -o "lowerdir=/$folder,upperdir=$HOME/$folder,workdir=$HOME/$folder-work"
-done
-mount --no-mtab -t tmpfs tmpfs /var/lib/apt/lists
-rm -f /var/lib/man-db/auto-update /etc/dpkg/dpkg.cfg.d/*
-"""
+HARDENING = {
+    "an address of any value": r"Type: +DYN",
+    "read-only relocations": r"GNU_RELRO",
+    "all of them made at the start": r"\(FLAGS\) .*BIND_NOW",
+    "no code on the stack": r"GNU_STACK .* RW ",
+    "a stack protector": r"__stack_chk_fail",
+    "fortified calls": r"__\w+printf_chk",
+}
 
 
 def output_of(*command, **options):
@@ -41,11 +36,6 @@ def commands_of(*words):
     return [line.split()[0] for line in listing.splitlines()]
 
 
-def need_root_and_debian():
-    if os.geteuid() != 0 or not Path("/etc/debian_version").exists():
-        raise programs.TierUnavailableError("trying the package or the image needs root, on Debian")
-
-
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     home = tmp_path_factory.mktemp("a home")
@@ -55,7 +45,7 @@ def prefix(tmp_path_factory):
 
 def test_every_block_of_the_manual_belongs_to_a_test():
     tested = {"On a cluster": 2, "Taking over": 1, "Upgrading": 1, "Uninstalling": 1}
-    tested |= {"On a machine": 2}
+    tested |= {"With the operator": 1, "On a machine": 2}
     assert {heading: len(blocks_under(heading)) for heading in tested} == tested
     assert PAGE.read_text().count("```") == 2 * sum(tested.values())
 
@@ -93,6 +83,10 @@ def test_every_command_has_a_page_with_all_of_its_help(prefix):
     ("line", "offered"),
     [
         ("allot sch", ["scheduler"]),
+        ("allot d", ["detector", "dashboard", "doctor"]),
+        ("allot top --wa", ["--watch"]),
+        ("allot why --filename a", ["a $(file)"]),
+        ("allot operator --dry", ["--dry-run"]),
         ("allot job su", ["suspend"]),
         ("allot job list --all", ["--all-namespaces"]),
         ("allot scheduler --scheduler-", ["--scheduler-name", "--scheduler-conf"]),
@@ -112,45 +106,63 @@ def test_bash_completes(prefix, tmp_path, line, offered):
     assert list(filter(None, output.splitlines())) == offered
 
 
-def test_the_package_installs_runs_and_leaves_nothing_when_removed(tmp_path):
+# Each takes the completions' folder and a line, and prints what the Tab key makes of its last word.
+OTHER_SHELLS = {
+    "fish": """source $argv[1]/fish/vendor_completions.d/allot.fish
+        function allot; end; complete -C $argv[2] | cut -f 1""",
+    "zsh": """zmodload zsh/zpty; zpty shell zsh -f
+        zpty -w shell "fpath+=(${(q)0}/zsh/site-functions); autoload compinit; compinit -u -D"
+        zpty -w shell 'allot() { print -r "got<$@[-1]>"; }'
+        zpty -w shell "$1"$'\\t'
+        zpty -r shell said '*got\\<[^$]*\\>*'; print -r -- ${${said##*got\\<}%%\\>*}""",
+}
+
+
+@pytest.mark.skipif(os.environ.get("ALLOT_FULL_SIZE") != "1", reason="needs ALLOT_FULL_SIZE=1")
+@pytest.mark.parametrize("shell", OTHER_SHELLS)
+def test_other_shells_complete(prefix, tmp_path, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    (tmp_path / "pods.yaml").touch()
+    wanted = {
+        "doc": "doctor",
+        "job su": "suspend",
+        "top --wat": "--watch",
+        "why -f po": "pods.yaml",
+    }
+
+    def completed(line):
+        command = [shell, "-c", OTHER_SHELLS[shell], prefix / "share", f"allot {line}"]
+        env = isolated_environment(tmp_path)
+        return output_of(*command, cwd=tmp_path, env=env, timeout=PATIENCE_SECONDS).strip()
+
+    assert {line: completed(line) for line in wanted} == wanted
+
+
+def part_of_image(key):
+    """What its manifest names under `key`. There is one layer."""
+    with tarfile.open(image()) as archive:
+        (entry,) = json.load(archive.extractfile("manifest.json"))
+        (name,) = entry[key] if key == "Layers" else [entry[key]]
+        return archive.extractfile(name).read()
+
+
+@pytest.fixture(scope="module")
+def layer():
     need_root_and_debian()
-    building, *using = blocks_under("On a machine")[0].splitlines()
-    checks = """
-        dpkg --verify allot
-        dpkg-query --showformat='${Depends}\\n' --show allot
-        zcat /usr/share/man/man1/allot-scheduler.1.gz >/dev/null
-        dpkg --purge allot
-        ! find "$HOME/usr" ! -type d | grep allot
-    """
-
-    run(building, tmp_path)
-    script = "\n".join([*using, checks])
-    output = run(script, tmp_path, prelude=AS_ONESELF + COVER_THE_SYSTEM, inside=OWN_MOUNTS)
-
-    assert DEMO_RESULT.search(output)
-    assert re.search(r"^libc6 .*libcurl4.*tzdata$", output, re.MULTILINE)
+    with tarfile.open(fileobj=io.BytesIO(part_of_image("Layers"))) as files:
+        yield files
 
 
-def test_the_image_is_small_and_holds_all_that_its_programs_need(tmp_path):
-    need_root_and_debian()
-    copy = tmp_path / "image.tar"
-    run(
-        f"{blocks_under('On a cluster')[0]}cp build/allot-image.tar {shlex.quote(str(copy))}",
-        tmp_path,
-    )
-    root = tmp_path / "root"
-    with tarfile.open(copy) as image:
-        (entry,) = json.load(image.extractfile("manifest.json"))
-        config = json.load(image.extractfile(entry["Config"]))["config"]
-        (layer,) = (image.extractfile(each).read() for each in entry["Layers"])
-    with tarfile.open(fileobj=io.BytesIO(layer)) as files:
-        files.extractall(root)
+def test_the_image_is_small_and_holds_all_that_its_programs_need(layer, tmp_path):
+    root, config = tmp_path / "root", json.loads(part_of_image("Config"))["config"]
+    layer.extractall(root)
 
     def inside(*command):
         entering = ["env", "-i", *config["Env"], output_of("which", "chroot").strip()]
         return output_of(*entering, f"--userspec={config['User']}", root, *command)
 
-    assert copy.stat().st_size < IMAGE_BYTES_MOST
+    assert image().stat().st_size < IMAGE_BYTES_MOST
     assert inside(*config["Entrypoint"], "--version") == allot("--version")[0]
     usages = dict.fromkeys(
         ("scheduler", "gpushare-schd-extender", "vc-scheduler"), "allot scheduler"
@@ -160,26 +172,40 @@ def test_the_image_is_small_and_holds_all_that_its_programs_need(tmp_path):
         assert f"Usage: {usage}" in inside(name, "--help")
     assert (root / "usr/share/zoneinfo/Asia/Calcutta").read_bytes().startswith(b"TZif")
     assert "BEGIN CERTIFICATE" in (root / "etc/ssl/certs/ca-certificates.crt").read_text()
-    assert (root / "usr/share/doc/libcurl4/copyright").exists()
+    assert (root / "usr/share/doc/libc6/copyright").exists()
     assert {"libdl.so.2", "libpthread.so.0", "librt.so.1"} <= {
         each.name for each in root.rglob("*")
     }
 
 
-@pytest.mark.parametrize("name", ["allot", "liballot-limiter.so"])
-def test_the_release_is_hardened(name):
+def test_the_containerfile_copies_the_files_that_the_image_has(layer, tmp_path):
+    recipe = (REPOSITORY / "Containerfile").read_text()
+    (command,) = re.findall(r"^RUN (.*)", recipe, re.MULTILINE)
+    (copied,) = re.findall(r"^COPY --from=build /allot/build/(\S+) /$", recipe, re.MULTILINE)
+
+    run(command, tmp_path)
+
+    root = release_build() / copied
+    assert {str(each.relative_to(root)) for each in root.rglob("*")} == set(layer.getnames())
+
+
+def weaknesses_of(program):
     parts = ("--file-header", "--segments", "--dynamic", "--dyn-syms")
-    elf = output_of(
-        "readelf", "--wide", *parts, release_build() / name, env=os.environ | {"LANG": "C"}
+    elf = output_of("readelf", "--wide", *parts, program, env=os.environ | {"LC_ALL": "C"})
+    return [what for what, pattern in HARDENING.items() if not re.search(pattern, elf)] + sorted(
+        set(re.findall(r"TEXTREL|RPATH|RUNPATH|\bRWE\b", elf))
     )
 
-    wanted = {
-        "an address of any value": r"Type: +DYN",
-        "read-only relocations": r"GNU_RELRO",
-        "all of them made at the start": r"\(FLAGS\) .*BIND_NOW",
-        "no code on the stack": r"GNU_STACK .* RW ",
-        "a stack protector": r"__stack_chk_fail",
-        "fortified calls": r"__\w+printf_chk",
-    }
-    assert [what for what, pattern in wanted.items() if not re.search(pattern, elf)] == []
-    assert re.findall(r"TEXTREL|RPATH|RUNPATH| RWE ", elf) == []
+
+@pytest.mark.parametrize("file", ["bin/allot", "lib/allot/liballot-limiter.so"])
+def test_the_release_is_hardened(prefix, file):
+    assert weaknesses_of(prefix / file) == []
+
+
+def test_a_program_without_hardening_is_found_out(tmp_path):
+    source = '#include <stdio.h>\nint main(int n, char **v) { char s[9]; sprintf(s, "%d", n); }'
+    options = ["-U_FORTIFY_SOURCE", "-fno-stack-protector", "-no-pie"]
+    options += ["-Wl,-z,norelro,-z,lazy,-z,execstack"]
+    output_of("cc", "-xc", "-", *options, "-o", tmp_path / "weak", input=source)
+
+    assert weaknesses_of(tmp_path / "weak") == [*HARDENING, "RWE"]
