@@ -4,14 +4,19 @@ from xdist.scheduler import LoadFileScheduling
 
 # These take a minute or more. If one of them came late, the other workers would sit idle.
 LONG = (
-    "tests/unit/",
-    "tests/node/",
     "tests/cluster/differential/",
+    "tests/gpu_operator/",
+    "tests/simulation/",
+    "tests/fuzz/",
+    "tests/node/",
+    "tests/cluster/test_every_role.py",
     "tests/cluster/test_entry_points.py",
     "tests/cluster/test_node_locks.py",
+    "tests/cluster/test_controller.py",
+    "tests/release/",
 )
-# The files of this folder share a node, which each worker would have to start for itself.
-KEPT_TOGETHER = "tests/node/in_turns/"
+# The files of each folder share a node or a cluster, which every worker would start for itself.
+KEPT_TOGETHER = ("tests/node/in_turns/", "tests/gpu_operator/")
 
 
 def _file_of(test_id):
@@ -33,4 +38,4 @@ def in_running_order(items):
 
 class FileScheduling(LoadFileScheduling):
     def _split_scope(self, nodeid):
-        return KEPT_TOGETHER if nodeid.startswith(KEPT_TOGETHER) else _file_of(nodeid)
+        return next(filter(nodeid.startswith, KEPT_TOGETHER), _file_of(nodeid))

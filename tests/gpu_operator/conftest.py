@@ -6,7 +6,7 @@ from testbed.control_plane import control_plane
 from .scenario import operator_scenario
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def operator_plane():
     with control_plane() as plane:
         nvidia.install_crds(plane.api)
