@@ -4,6 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 SANITIZE ?= OFF
 WERROR ?= OFF
+CMAKE_FLAGS ?=
 KIT ?= $(BUILD)/gpu-check-kit
 PREFIX ?= /usr/local
 LIMITER = liballot-limiter.so
@@ -20,9 +21,9 @@ export ALLOT_BIN := $(ALLOT_BUILD)/allot
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DALLOT_SANITIZE=$(SANITIZE) \
-	-DALLOT_WERROR=$(WERROR) -DCMAKE_RULE_MESSAGES=OFF $(1) >/dev/null
+	-DALLOT_WERROR=$(WERROR) -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(1) >/dev/null
 
-.PHONY: all demo test test-node cluster bench gpu-check gpu-check-kit lint format clean
+.PHONY: all demo test test-build test-node cluster bench gpu-check gpu-check-kit lint format clean
 
 all:
 	@scripts/install-packages build
@@ -32,18 +33,20 @@ all:
 demo: all
 	$(BUILD)/allot simulate examples/cluster
 
+test: test-build
+	$(PYTHON) -m pytest -n 4 --dist loadfile $(PYTEST_FLAGS)
+
 # Only root can run a real kubelet, so nobody else is given a container runtime.
-test:
+test-build:
 	@scripts/install-packages $(if $(filter 0,$(shell id -u)),node,test)
 	@scripts/install-packages browser
 	@$(call configure,-DALLOT_TESTS=ON)
 	@cmake --build $(BUILD) --parallel $(JOBS)
-	$(PYTHON) -m pytest -n 4 --dist loadfile $(PYTEST_FLAGS)
 
 .PHONY: promises
 promises:
 	@ALLOT_FULL_SIZE=1 $(MAKE) test BUILD=$(BUILD)/promises SANITIZE=ON \
-		PYTEST_FLAGS='$$$$($(PYTHON) scripts/promised_tests.py)'
+		PYTEST_FLAGS="--promises $(PYTEST_FLAGS)"
 
 test-node:
 	@scripts/install-packages node

@@ -6,12 +6,25 @@ import os
 import pytest
 
 from testbed.programs import TierUnavailableError
+from tests import promises
 from tests.running_order import FileScheduling, in_running_order
+from tests.slowest_files import SlowestFiles
 
 # Kubernetes' programs share the cores with several tests. With a thread for each core they would
 # spend much of their time on waking each other, and by default more of it on collecting garbage.
 os.environ.setdefault("GOMAXPROCS", "1")
 os.environ.setdefault("GOGC", "200")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--promises", action="store_true", help="check docs/reliability.md")
+
+
+def pytest_configure(config):
+    if config.getoption("promises"):
+        config.pluginmanager.register(promises.Promises(promises.PAGE.read_text()))
+    if (count := config.getoption("durations")) is not None:
+        config.pluginmanager.register(SlowestFiles(count))
 
 
 def pytest_collection_modifyitems(items):
