@@ -13,6 +13,7 @@
 #define LIST_ITEM_DEPTH 2
 #define SILENCE_GRACE_MS (5 * SECOND_MS)
 #define FORBIDDEN_RETRY_MS MINUTE_MS
+#define FORBIDDEN_DOUBT_MS (30 * SECOND_MS)
 #define UNSERVED_RETRY_MS (3 * SECOND_MS) /* A CRD that arrives is noticed this soon. */
 #define HEALTHY_WATCH_MS SECOND_MS        /* One that ends sooner is not started again at once. */
 
@@ -126,10 +127,14 @@ static void back_off(struct watch *watch, const struct http_response *response)
                       api_backoff_ms(watch->platform, watch->failures, response);
 }
 
+/* An API server that is starting can refuse everybody until it has read their roles. To believe
+ * that would be to forget, say, every queue's cap. */
 static bool is_withheld(const struct watch *watch, const struct http_response *response)
 {
-    return watch->options.optional &&
-           (response->status == STATUS_FORBIDDEN || response->status == STATUS_NOT_FOUND);
+    bool may_pass = watch->lists && !watch->denied &&
+                    platform_now_ms(watch->platform) < watch->forbidden_ms + FORBIDDEN_DOUBT_MS;
+    return watch->options.optional && (response->status == STATUS_NOT_FOUND ||
+                                       (response->status == STATUS_FORBIDDEN && !may_pass));
 }
 
 static void do_without(struct watch *watch, const struct http_response *response)
@@ -148,6 +153,8 @@ static void do_without(struct watch *watch, const struct http_response *response
 
 static void note_outcome(struct watch *watch, const struct http_response *response)
 {
+    if (response->status == STATUS_FORBIDDEN && watch->status != STATUS_FORBIDDEN)
+        watch->forbidden_ms = platform_now_ms(watch->platform);
     watch->status = response->status;
     watch->trouble = (struct err){0};
     if (watch->stream_failed)

@@ -43,6 +43,7 @@ struct watch {
 
     struct http_call *call;
     int64_t called_ms, retry_ms;
+    int64_t forbidden_ms; /* When the first of the 403s in a row came. */
     int failures;
     struct splitter splitter;
     struct document document;
