@@ -162,7 +162,6 @@ void cache_remove(struct cache *cache, enum api_kind kind, const char *key, int6
     cache_drop(cache, known);
 }
 
-/* A list that begins now is at least as new as every answer so far. */
 void cache_set_absent(struct cache *cache, enum api_kind kind, bool is_absent)
 {
     if (cache->is_absent[kind] == is_absent)
@@ -171,6 +170,7 @@ void cache_set_absent(struct cache *cache, enum api_kind kind, bool is_absent)
     announce(cache, &(struct cached){.kind = kind, .index = INDEX_OF_PRESENCE});
 }
 
+/* A list that begins now is at least as new as every answer so far. */
 void cache_begin_list(struct cache *cache, enum api_kind kind)
 {
     cache->listing[kind]++;

@@ -257,6 +257,26 @@ static int64_t report(struct scheduler *scheduler)
     return min64(deadline_ms, usual_queues_tick(&scheduler->usual_queues, &scheduler->actions));
 }
 
+/* The fence proves only the view of pods. A gang's spec names its queue, so one that has not been
+ * seen yet would hide from that queue's cap what a predecessor has bound. */
+static void relist_missing_specs(struct scheduler *scheduler)
+{
+    MAP_FOR_EACH (entry, &scheduler->sched.ledger.gangs.by_key) {
+        const struct gang *gang = entry->value;
+        struct watch *watch = &scheduler->feeds[gang->asked.kind].watch;
+        if (gang->asked.spec_key && !gang->spec && watch->loaded)
+            watch_relist(watch);
+    }
+}
+
+static void catch_up(struct scheduler *scheduler)
+{
+    pod_labels_catch_up(&scheduler->actions);
+    if (scheduler->options.leader_elect)
+        relist_missing_specs(scheduler);
+    scheduler->has_caught_up = true;
+}
+
 static int64_t decide(struct scheduler *scheduler)
 {
     static const struct work placing = {sched_place_step, sched_place_deadline, URGENCY_PLACEMENT};
@@ -272,9 +292,10 @@ static int64_t decide(struct scheduler *scheduler)
             return scheduler->fence.lacks_subject ? min64(deadline_ms, report(scheduler))
                                                   : deadline_ms;
     }
-    if (!scheduler->has_caught_up)
-        pod_labels_catch_up(&scheduler->actions);
-    scheduler->has_caught_up = true;
+    if (!scheduler->has_caught_up) {
+        catch_up(scheduler);
+        return INT64_MIN;
+    }
 
     /* Locks bear on where pods go, and the pods that are placed then ask for locks. */
     gates_tick(&scheduler->gates);

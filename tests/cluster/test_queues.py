@@ -6,12 +6,12 @@ from http import HTTPStatus
 import pytest
 
 from testbed import volcano
-from testbed.faults import Fail, Hold, match
+from testbed.faults import Expire, Fail, Hold, Stall, match
 from testbed.manifests import GPU, GPU_CORES, GPU_MEMORY, cards, gpu, node, pod, quota, shared_node
 from testbed.volcano import QUEUE_NAME, QUEUES, gang, queue, queue_path
 
-from .scenario import SHORT_WATCHES
-from .traffic import POD_WATCHES, WRITES
+from .scenario import SHORT_WATCHES, leader_election
+from .traffic import BINDS, POD_WATCHES, WRITES
 
 OVER_QUOTA = "QuotaExceeded"
 IDLE_WATCH_ROUNDS = 3
@@ -67,6 +67,35 @@ def test_a_pods_containers_count_together_against_a_cap(cluster, limit):
 
     cluster.refuse(pod("two", gpu(6000), gpu(6000)), "10000", reason=OVER_QUOTA)
     cluster.place(pod("one", gpu(6000)))
+
+
+def test_a_new_leader_charges_a_cap_for_a_group_that_its_watch_has_not_shown(cluster, proxy):
+    cluster.create(node("n", {GPU: 8}), queue("team", capability={GPU: 2}))
+    leader = cluster.start(*leader_election())
+    cluster.wait_for_metric(leader, 1, "allot_leader")
+    cluster.start(*leader_election(), via=proxy)
+    proxy.inject(Stall(match("GET", ".*/podgroups", watch=True)))
+    cluster.create(*gang("g", 2, {GPU: 1}, queue="team"))
+    cluster.wait_until_gang_bound("g")
+
+    cluster.stop(leader)
+
+    cluster.refuse(queued("p", "team", {GPU: 1}), "capped at 2", reason=OVER_QUOTA)
+
+
+def test_a_passing_403_on_a_relist_lifts_no_cap(cluster, proxy):
+    cluster.create(node("n", {GPU: 8}), queue("default", capability={GPU: 1}))
+    reconnect = proxy.inject(Hold(match("GET", QUEUES, watch=True)))
+    cluster.start(via=proxy)
+    cluster.refuse(pod("p", {GPU: 2}), reason=OVER_QUOTA)
+
+    refusal = proxy.inject(Fail(match("GET", QUEUES, watch=False), HTTPStatus.FORBIDDEN, times=1))
+    proxy.inject(Expire(match("GET", QUEUES, watch=True), times=1))
+    reconnect.lift()
+
+    cluster.wait_for_hits(refusal)
+    cluster.refuse(pod("q", {GPU: 2}), reason=OVER_QUOTA)
+    assert proxy.seen(BINDS) == []
 
 
 def test_what_is_withheld_for_a_guarantee_is_freed_with_its_queue(cluster):
