@@ -96,6 +96,13 @@ bench: all limiter-stand-ins
 	@cmake --build $(BUILD) --parallel $(JOBS) --target reclaim-plan core-scale load-dump
 	$(PYTHON) -m bench $(BENCH_FLAGS)
 
+.PHONY: soak
+soak:
+	@scripts/install-packages test
+	@$(call configure,-DALLOT_TESTS=ON)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target allot fault-simulation
+	$(PYTHON) -m soak $(SOAK_FLAGS)
+
 # A machine with a GPU may have no compiler and no network, so this takes what is already built.
 gpu-check:
 	@test -x $(KIT)/allot || test -x $(BUILD)/allot || $(MAKE) all

@@ -32,6 +32,12 @@ def peak_private_memory_mib(pid: int) -> float:
     return memory["VmHWM"] - memory["RssFile"]
 
 
+def private_memory_mib(pid: int) -> float:
+    """What it has now, swapped or not, without the pages of files."""
+    memory = _memory_mib(pid)
+    return memory["RssAnon"] + memory["VmSwap"]
+
+
 def _memory_mib(pid: int) -> dict[str, float]:
     rows = map(str.split, Path(f"/proc/{pid}/status").read_text().splitlines())
     return {row[0].rstrip(":"): int(row[1]) / KIB_PER_MIB for row in rows if row[-1] == "kB"}

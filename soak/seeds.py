@@ -11,6 +11,7 @@ from pathlib import Path
 from testbed.allot import binary
 
 FIXED_SEEDS = range(1, 161)  # Those of CI.
+CASTS = 4  # As in tests/simulation/world.h.
 SEEDS_PER_PROCESS = 100
 SECONDS_PER_SEED_MOST = 30
 VERDICT = re.compile(r"^seed (\d+) (\w+) (?:passes|fails (.*))$", re.MULTILINE)
@@ -31,6 +32,10 @@ class Outcome:
 
 def simulation() -> Path:
     return binary().parent / "tests" / "simulation" / "fault-simulation"
+
+
+def has_operator(seed: int) -> bool:
+    return seed % CASTS == CASTS - 1
 
 
 def _run_once(program: Path, seeds: range) -> tuple[str, str | None]:

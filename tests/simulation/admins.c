@@ -142,7 +142,7 @@ static void relabel(struct world *world, json_t *node)
         const char *key, *value;
     } edits[] = {
         {HARDWARE_LABEL, NULL},  {HARDWARE_LABEL, "true"}, {HARDWARE_LABEL, "true"},
-        {DRIVER_LABEL, "false"}, {DRIVER_LABEL, NULL},     {DRIVER_LABEL, "true"},
+        {DRIVER_LABEL, "false"}, {DRIVER_LABEL, NULL},     {DRIVER_LABEL, NULL},
         {SPECIAL_DRIVER, "yes"}, {SPECIAL_DRIVER, "yes"},  {SPECIAL_DRIVER, NULL},
         {SYSTEM_LABEL, "24.04"},
     };
@@ -173,8 +173,8 @@ static void tamper(struct world *world)
         store_remove(&world->store, "daemonsets", set);
     else
         store_patch(&world->store, "daemonsets", set,
-                    json_pack("{s:{s:{s:{s:s}}}}", "spec", "template", "spec", "priorityClassName",
-                              "tampered"));
+                    json_pack("{s:{s:{s:{s:s}}}}", "spec", "template", "spec", "serviceAccountName",
+                              WRONG_ACCOUNT));
 }
 
 void admins_act(struct world *world)

@@ -5,6 +5,7 @@
 
 #define OPERANDS_NAMESPACE "gpu-operator"
 #define BROKEN_VERSION "broken" /* A driver that never starts. */
+#define WRONG_ACCOUNT "tampered"
 
 #define HARDWARE_LABEL "feature.node.kubernetes.io/pci-10de.present"
 #define SYSTEM_LABEL "feature.node.kubernetes.io/system-os_release.VERSION_ID"

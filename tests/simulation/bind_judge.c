@@ -111,7 +111,8 @@ static const char *share_excess(const struct bind_judge *judge, json_t *pod)
     }
     if (is_under_quota(pod) && quota_mib > QUOTA_MIB)
         return "exceeds the quota";
-    return is_under_cap(store, pod) && queue_mib > (int64_t)CAPPED_QUEUE_CARDS * CARD_MIB
+    return is_under_cap(store, pod) && !judge->world->caps_are_hidden &&
+                   queue_mib > (int64_t)CAPPED_QUEUE_CARDS * CARD_MIB
                ? "takes its queue past its capability"
                : NULL;
 }

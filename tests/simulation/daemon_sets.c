@@ -118,6 +118,8 @@ static void create_pod(struct store *store, json_t *set, const char *hash, const
                              CRITICAL_PRIORITY, "containers", "name", "main", "image",
                              json_object_get(main, "image"), "env",
                              is_driver(template_of(set)) ? json_object_get(main, "env") : NULL);
+    json_object_set(spec, "priorityClassName",
+                    member(template_of(set), "spec", "priorityClassName"));
     store_create(store, "pods",
                  json_pack("{s:o, s:o}", "metadata", make_metadata(set, name, hash), "spec", spec));
 }

@@ -86,8 +86,7 @@ static bool says_ready(json_t *owner)
 
 static const char *daemon_set_wrong(struct store *store, json_t *set)
 {
-    if (!text_equal(member_text(template_of(set), "spec", "priorityClassName"),
-                    "system-node-critical"))
+    if (text_equal(member_text(template_of(set), "spec", "serviceAccountName"), WRONG_ACCOUNT))
         return "is not repaired";
     if (!is_rolled_out(set) && says_ready(live_owner_of(store, set)))
         return "is not ready, and its owner says that all are";

@@ -4,6 +4,7 @@
 #include "base/number.h"
 
 #define DELAY_MOST_MS (8 * SECOND_MS)
+#define SLOW_STEP_MOST_MS (4 * SECOND_MS)
 #define STRAY_DELAY_MOST_MS (40 * SECOND_MS)
 #define WAKING_MOST_MS 2 /* So that a turn may follow several callbacks. */
 #define CLOCK_READS_MAX 20000
@@ -53,7 +54,11 @@ static void move_on_at(struct http_call *call, int64_t next_ms)
 
 static void move_on_soon(struct http_call *call)
 {
-    move_on_at(call, world_within(call->network->world, call->network->latency_ms));
+    const struct network *network = call->network;
+    bool is_slow = call->request.on_data && network->slow_resource &&
+                   text_equal(call->route.resource, network->slow_resource);
+    move_on_at(call,
+               world_within(network->world, is_slow ? SLOW_STEP_MOST_MS : network->latency_ms));
 }
 
 static void destroy(struct http_call *call)
@@ -340,6 +345,16 @@ void network_go_down(struct network *network, int64_t until_ms)
     LIST_FOR_EACH (link, &network->calls) {
         if (as_call(link)->is_idle)
             move_on_soon(as_call(link));
+    }
+}
+
+void network_test_fence(struct network *network, uint64_t epoch)
+{
+    network->fenced_epoch = epoch;
+    LIST_FOR_EACH (link, &network->calls) {
+        struct http_call *call = as_call(link);
+        if (!call->host && call->author == BY_SCHEDULER && world_one_in(network->world, 2))
+            move_on_at(call, now_of(call));
     }
 }
 

@@ -13,8 +13,9 @@
 struct network {
     struct world *world;
     struct api_server *server;
-    int64_t latency_ms; /* The most that a step takes if nothing fails. */
-    int fault_permille; /* Of steps. */
+    int64_t latency_ms;        /* The most that a step takes if nothing fails. */
+    int fault_permille;        /* Of steps. */
+    const char *slow_resource; /* Its lists and watches trail all others. Or NULL. */
 
     int64_t down_until_ms;
     struct list calls;
@@ -46,6 +47,9 @@ void network_notify(struct network *network, const char *resource);
 
 /* Breaks every call, and refuses new ones until then. */
 void network_go_down(struct network *network, int64_t until_ms);
+
+/* A scheduler has passed its fence, which is the worst time for its forerunners' binds to land. */
+void network_test_fence(struct network *network, uint64_t epoch);
 
 /* Loses the writes that are still on their way although nobody waits for them. */
 void network_drop_strays(struct network *network, enum author author);

@@ -2,6 +2,7 @@
 
 const char *const occurrence_names[OCCURRENCE_COUNT] = {
     [FAULT_DELAY] = "delays",
+    [FAULT_SLOW_KIND] = "slow kinds",
     [FAULT_HALF_OPEN] = "half-open connections",
     [FAULT_BROKEN_STREAM] = "broken streams",
     [FAULT_EXPIRED_WATCH] = "expired watches",

@@ -3,6 +3,7 @@
 
 enum occurrence {
     FAULT_DELAY,
+    FAULT_SLOW_KIND,
     FAULT_HALF_OPEN,
     FAULT_BROKEN_STREAM,
     FAULT_EXPIRED_WATCH,

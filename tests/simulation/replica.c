@@ -171,7 +171,9 @@ static int64_t tick_scheduler(struct replica *replica, bool *has_stopped)
     check_leadership(replica, scheduler->term);
     check_books(replica);
     if (scheduler->fence.stage == FENCE_PASSED && replica->host.epoch > network->fenced_epoch)
-        network->fenced_epoch = replica->host.epoch;
+        network_test_fence(network, replica->host.epoch);
+    network->world->caps_are_hidden |=
+        scheduler->feeds[KIND_QUEUE].watch.denied || scheduler->feeds[KIND_POD_GROUP].watch.denied;
     *has_stopped = scheduler->stop_stage == STOP_DONE;
     return deadline_ms;
 }

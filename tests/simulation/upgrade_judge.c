@@ -5,6 +5,7 @@
 #include "simulation/api_server.h"
 #include "simulation/collector.h"
 #include "simulation/daemon_sets.h"
+#include "simulation/tenants.h"
 #include "simulation/upgrades.h"
 
 /* Times are versions of the store, and 0 is never. */
@@ -158,7 +159,8 @@ static const char *eviction_wrong(struct upgrade_judge *judge, json_t *pod)
         return "although it is an operand";
     if (is_under_budget(judge->world, pod))
         return "in spite of its budget";
-    if (!uses_gpus(pod) && !json_object_get(rules, "drain"))
+    if (!uses_gpus(pod) && !annotation_of(pod, RECORD_ANNOTATION) &&
+        !json_object_get(rules, "drain"))
         return "although it uses no GPU";
     bool may_force = json_is_true(member(rules, "podDeletion", "force")) ||
                      json_is_true(member(rules, "drain", "force"));

@@ -50,6 +50,18 @@ static void strike(struct appointment *blow)
     agenda_book(&world->agenda, blow, world_within(world, weather->gap_most_ms));
 }
 
+/* What is decided from two kinds must be right whichever of them is the staler. */
+static void slow_one_kind(struct network *network)
+{
+    static const char *const resources[] = {
+        "pods", "nodes",      "persistentvolumeclaims", "podgroups",       "queues",
+        "jobs", "daemonsets", "controllerrevisions",    "clusterpolicies",
+    };
+    static const int in_cast[CAST_COUNT] = {3, 5, 6, COUNT_OF(resources)}; /* The first so many. */
+    network->slow_resource = resources[world_pick(network->world, in_cast[network->world->cast])];
+    world_note(network->world, FAULT_SLOW_KIND, network->slow_resource);
+}
+
 void weather_break(struct weather *weather)
 {
     static const int64_t latencies_ms[] = {5, 30, 100, 250};
@@ -60,6 +72,8 @@ void weather_break(struct weather *weather)
     struct world *world = network->world;
     network->latency_ms = PICK(world, latencies_ms);
     network->fault_permille = PICK(world, fault_permilles);
+    if (world_one_in(world, 2))
+        slow_one_kind(network);
     for (size_t i = 0; i < weather->replica_count; i++)
         weather->replicas[i].mishap_permille = PICK(world, mishap_permilles);
     weather->gap_most_ms =
@@ -72,6 +86,7 @@ void weather_clear(struct weather *weather)
 {
     agenda_cancel(&weather->network->world->agenda, &weather->blow);
     weather->network->fault_permille = 0;
+    weather->network->slow_resource = NULL;
     for (size_t i = 0; i < weather->replica_count; i++) {
         weather->replicas[i].mishap_permille = 0;
         replica_set_clock(&weather->replicas[i], 0);

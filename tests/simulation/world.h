@@ -39,8 +39,9 @@ struct world {
     struct agenda agenda;
     struct store store;
     int64_t counts[OCCURRENCE_COUNT];
-    int64_t active_ms; /* When anything but a Lease was last written, or asked to be. */
-    bool is_untouched; /* It was at rest, and nothing but faults has happened since. */
+    int64_t active_ms;    /* When anything but a Lease was last written, or asked to be. */
+    bool is_untouched;    /* It was at rest, and nothing but faults has happened since. */
+    bool caps_are_hidden; /* A scheduler has had to do without queues or PodGroups. */
     bool is_traced;
     bool has_failed;
     struct err failure; /* The first. */
