@@ -73,6 +73,7 @@ wide change_amount(const struct change *change)
 {
     const struct scale *scale = &change->scale;
     wide size = scale->step < 0 ? -scale->step : scale->step;
+    CHECK(size > 0); /* A switch has no amount. */
     wide start = (scale->present + (scale->step < 0 ? size - 1 : 0)) / size * size;
     return start + scale->step * change->notch;
 }

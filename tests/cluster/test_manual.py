@@ -10,7 +10,7 @@ import re
 
 import pytest
 
-from testbed import LOOPBACK, hami, jobs, volcano
+from testbed import LOOPBACK, hami, jobs, traces, volcano
 from testbed.api import NODES
 from testbed.gpus import T4, Gpus
 from testbed.manifests import GPU, cards, gpu, node, pod, shared_node
@@ -101,14 +101,18 @@ def test_jobs_and_their_commands(cluster, shell):
 
 
 def test_simulate_and_the_dashboard(cluster, shell):
-    with_a_dump, with_teams = Page("simulate.md").commands()
+    with_a_dump, with_teams, with_a_trace = Page("simulate.md").commands()
     (dashboard,) = Page("dashboard.md").commands()
     live, as_a_file = lines_of(dashboard)
     cluster.create(shared_node("n"))
     (shell.home / "job.yaml").write_text(json.dumps(pod("p", gpu(1000))))
+    traces.write(shell.home / "nodes.csv", traces.Node._fields, [traces.Node("n", gpu=1)])
+    traces.write(shell.home / "pods.csv", traces.Pod._fields, [traces.Pod("p", gpu_milli=500)])
 
     assert "default/p (1000)" in shell.run(with_a_dump)
     assert "placed" in shell.run(with_teams)
+    assert "best-fit" in shell.run(with_a_trace)
+    assert (shell.home / "packing.svg").exists()
     shell.run(as_a_file)
     assert "a100-1" in (shell.home / "cluster.html").read_text()
     with shell.running(f"{live} --listen {LOOPBACK}:0") as output:
@@ -138,7 +142,8 @@ def test_migration(cluster, shell):
         assert "No findings." in shell.run(after)
 
 
-def test_the_agent(cluster, shell):
+def test_the_agent_and_the_operator(cluster, shell):
+    (dry_run,) = Page("operator.md").commands()
     (block,) = Page("agent.md").commands()
     looking, rights, agent = lines_of(on_a_free_port(block, ":9400"))
     gpus = Gpus(cluster.folder / "gpus")
@@ -149,6 +154,7 @@ def test_the_agent(cluster, shell):
     folders = ("state-dir", "device-plugin-dir", "pod-resources-socket")
     apart = " ".join(f"--{flag}={cluster.folder / flag}" for flag in folders)
 
+    assert "name: allot-agent" in shell.run(dry_run)
     assert card.uuid in shell.run(f"{looking} {driver}\n{rights}", **gpus.env)
     with shell.running(f"{agent} {driver} {apart} --enforce-limits=false", **gpus.env):
         cluster.until(lambda: card.uuid in str(cluster.api.get(f"{NODES}/gpu-1")), "its cards")
