@@ -40,7 +40,8 @@ class Command:
         head, *rest = HEADING.split(text)
         self.sections = dict(zip(rest[::2], rest[1::2], strict=True))
         before, _, after = head.partition("Usage: ")
-        self.usage, _, after = after.partition("\n\n")
+        usage, _, after = after.partition("\n\n")
+        self.usage: str = usage
         self.summary = summary or before.strip()
         self.description = (before + after).strip() or summary
         self.flags = list(parse_flags(self.sections.pop("Flags", "")))
@@ -80,7 +81,8 @@ def first_sentence(text: str) -> str:
 def roff(text: str) -> str:
     """Text that stays text, and whose dashes and quotes can be pasted into a shell."""
     escapes = {"\\": r"\e", "-": r"\-", "'": r"\(aq", "~": r"\(ti", "`": r"\(ga", "^": r"\(ha"}
-    return re.sub(r"^\.", r"\\&.", text.translate(str.maketrans(escapes)), flags=re.MULTILINE)
+    escaped = "".join(escapes.get(each, each) for each in text)
+    return re.sub(r"^\.", r"\\&.", escaped, flags=re.MULTILINE)
 
 
 def man_page(command: Command, version: str) -> Iterator[str]:
