@@ -15,6 +15,7 @@ DRIVERS = "/apis/nvidia.com/v1alpha1/nvidiadrivers"
 POLICY_NAME = "cluster-policy"
 FEATURE = "feature.node.kubernetes.io/"
 GPU_LABEL = f"{FEATURE}pci-10de.present"
+DISCOVERY_MARK = "nfd.node.kubernetes.io/feature-labels"
 PRESENT_LABEL = "nvidia.com/gpu.present"
 DEPLOY = "nvidia.com/gpu.deploy."
 STATE_LABEL = "nvidia.com/gpu-driver-upgrade-state"
@@ -53,6 +54,7 @@ def gpu_node(
         f"{FEATURE}kernel-version.full": kernel,
     }
     manifest = node(name, labels=found | dict(labels or {}), **spec)
+    manifest["metadata"].setdefault("annotations", {})[DISCOVERY_MARK] = "pci-10de.present"
     manifest["status"]["nodeInfo"] = {"containerRuntimeVersion": runtime}
     return manifest
 

@@ -92,6 +92,9 @@ struct resident_facts *resident_facts_decode(struct decoder *decoder, const stru
     facts->driver_digest =
         arena_strdup(&decoder->arena, peek_text(decoder, driver_digest_of(spec)));
     facts->priority_class = read_text(decoder, spec, "priorityClassName", NULL);
+    if (!owner)
+        facts->image =
+            read_text(decoder, value_first(value_get(spec, "containers")), "image", NULL);
     facts->retiring = read_text(decoder, annotations, RETIRING_ANNOTATION, NULL);
     return facts;
 }

@@ -18,6 +18,7 @@ struct resident_facts {
 
     /* Of a driver's pod. Each may be NULL. */
     const char *driver_digest, *retiring, *priority_class;
+    const char *image; /* Its first container's, if it has no controller. */
 };
 
 struct resident_facts *resident_facts_decode(struct decoder *decoder, const struct value *root);

@@ -87,7 +87,14 @@ static struct verdict judge_nodes(const struct review *review)
                                 .message = "no node has said what hardware it has"};
     if (!fleet_has_gpus(review->nodes))
         return (struct verdict){STATE_READY, "NoGPUNodes", .message = "no node has an NVIDIA GPU"};
-    return (struct verdict){STATE_READY, "Reconciled", .message = "all operands are ready"};
+    const char *silent = fleet_first_silent(review->nodes);
+    const char *message = "all operands are ready";
+    if (silent)
+        message =
+            arena_printf(&review->round->arena,
+                         "%s, but some nodes have not said what hardware they have, such as %s",
+                         message, silent);
+    return (struct verdict){STATE_READY, "Reconciled", .message = message};
 }
 
 static void tend(struct round *round, const struct gpu_policy *policy,
@@ -112,7 +119,9 @@ void cluster_policy_reconcile(struct round *round)
     const struct gpu_policy *policy = gpu_policy_read(round);
     if (round->subject->terminating)
         return;
-    if (policy->object == round->subject)
+    if (policy->object == round->subject && policy->fault)
+        verdict_publish(round, not_ready(REASON_FAILED, policy->fault));
+    else if (policy->object == round->subject)
         tend(round, policy, NULL);
     else
         verdict_publish(round, (struct verdict){
@@ -142,6 +151,9 @@ void nvidia_driver_reconcile(struct round *round)
         return;
     if (!policy)
         verdict_publish(round, not_ready(REASON_FAILED, "there is no ClusterPolicy"));
+    else if (policy->fault)
+        verdict_publish(round,
+                        not_ready(REASON_FAILED, "the ClusterPolicy has a fault: see its status"));
     else if (!claim || !claim_is_heeded(policy, claim))
         stand_down(round, policy);
     else if (claim->fault)

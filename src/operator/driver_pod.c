@@ -2,7 +2,10 @@
 
 #include "operator/settings.h"
 
-#define REVISION_LABEL "controller-revision-hash"
+const struct label driver_marks[WORKLOAD_COUNT] = {
+    [WORKLOAD_CONTAINER] = {"app.kubernetes.io/component", "nvidia-driver"},
+    [WORKLOAD_VGPU] = {"app", "nvidia-vgpu-manager-daemonset"},
+};
 
 const struct cached *const *residents_of(struct round *round, const struct gpu_node *node)
 {
@@ -21,9 +24,10 @@ static const struct cached *operand_pod(struct round *round, const struct gpu_no
     return NULL;
 }
 
-const struct cached *driver_pod_of(struct round *round, const struct gpu_node *node)
+const struct cached *driver_pod_for(struct round *round, const struct gpu_node *node,
+                                    enum workload workload)
 {
-    return operand_pod(round, node, (struct label){COMPONENT_LABEL, DRIVER_COMPONENT});
+    return driver_marks[workload].key ? operand_pod(round, node, driver_marks[workload]) : NULL;
 }
 
 bool validator_is_ready(struct round *round, const struct gpu_node *node)
@@ -33,17 +37,24 @@ bool validator_is_ready(struct round *round, const struct gpu_node *node)
     return pod && pod->resident->ready && !pod->terminating;
 }
 
+const struct value *template_part(struct round *round, const struct cached *daemon_set,
+                                  const char *part)
+{
+    return value_get(value_get(value_get(round_read(round, daemon_set), "spec"), "template"), part);
+}
+
 struct history {
     const char *newest;
-    bool has_pods_own;
+    bool has_sought;
 };
 
-static struct history history_of(struct round *round, const struct cached *pod)
+static struct history history_of(struct round *round, const char *daemon_set_uid,
+                                 const char *sought)
 {
     struct history history = {.newest = ""};
     int64_t highest = 0;
     for (const struct cached *const *each =
-             round_find(round, API_REVISION, BY_OWNER, text_or(pod->owner_uid, ""));
+             round_find(round, API_REVISION, BY_OWNER, text_or(daemon_set_uid, ""));
          *each; each++) {
         const struct value *root = round_read(round, *each);
         const struct value *labels = value_get(value_get(root, "metadata"), "labels");
@@ -51,7 +62,7 @@ static struct history history_of(struct round *round, const struct cached *pod)
         int64_t number = 0;
         if (!hash || !text_to_int(value_get_text(root, "revision"), &number))
             continue;
-        history.has_pods_own |= text_equal(hash, labels_get(pod->resident->labels, REVISION_LABEL));
+        history.has_sought |= text_equal(hash, sought);
         if (number > highest) {
             highest = number;
             history.newest = hash;
@@ -60,9 +71,9 @@ static struct history history_of(struct round *round, const struct cached *pod)
     return history;
 }
 
-const char *driver_target(struct round *round, const struct cached *pod)
+const char *newest_revision(struct round *round, const char *daemon_set_uid)
 {
-    return pod ? history_of(round, pod).newest : "";
+    return history_of(round, daemon_set_uid, NULL).newest;
 }
 
 bool driver_changes_owner(const struct gpu_node *node)
@@ -76,9 +87,9 @@ bool driver_is_outdated(struct round *round, const struct gpu_node *node, const 
 {
     if (!pod->owner_uid || driver_changes_owner(node))
         return true;
-    struct history history = history_of(round, pod);
-    return history.has_pods_own &&
-           !text_equal(history.newest, labels_get(pod->resident->labels, REVISION_LABEL));
+    const char *own = labels_get(pod->resident->labels, REVISION_LABEL);
+    struct history history = history_of(round, pod->owner_uid, own);
+    return history.has_sought && !text_equal(history.newest, own);
 }
 
 bool driver_stays_loaded(struct round *round, const struct gpu_node *node, const struct cached *pod)
@@ -87,8 +98,6 @@ bool driver_stays_loaded(struct round *round, const struct gpu_node *node, const
     if (!facts->daemon_set || !facts->driver_digest || driver_changes_owner(node))
         return false;
     const struct cached *owner = round_get(round, API_DAEMON_SET, pod->ns, facts->daemon_set);
-    const struct value *template =
-        value_get(value_get(round_read(round, owner), "spec"), "template");
-    const struct value *digest = driver_digest_of(value_get(template, "spec"));
+    const struct value *digest = driver_digest_of(template_part(round, owner, "spec"));
     return digest && !owner->terminating && text_equal(digest->text, facts->driver_digest);
 }

@@ -27,7 +27,17 @@ bool fleet_has_features(struct gpu_nodes nodes)
     return false;
 }
 
-/* Labels that are not the detector's may be an administrator's, or an NFD's that leaves no mark. */
+const char *fleet_first_silent(struct gpu_nodes nodes)
+{
+    for (size_t i = 0; i < nodes.count; i++) {
+        if (!node_has_features(&nodes.items[i]))
+            return nodes.items[i].object->name;
+    }
+    return NULL;
+}
+
+/* If every node has labels from elsewhere, an administrator keeps them, or an NFD that leaves no
+ * mark. */
 static bool needs_detector(struct gpu_nodes nodes)
 {
     bool has_detected = false;
@@ -36,7 +46,7 @@ static bool needs_detector(struct gpu_nodes nodes)
             return false;
         has_detected |= node_label(&nodes.items[i], DETECTED_LABEL) != NULL;
     }
-    return has_detected || !fleet_has_features(nodes);
+    return has_detected || fleet_first_silent(nodes);
 }
 
 /* One toolkit serves all nodes, so where they differ, the first of these counts. */

@@ -18,3 +18,6 @@ json_t *fleet_pools(struct gpu_nodes nodes, struct pool_query query, const char 
 
 bool fleet_has_gpus(struct gpu_nodes nodes);
 bool fleet_has_features(struct gpu_nodes nodes);
+
+/* The name of a node with no feature labels, or NULL. */
+const char *fleet_first_silent(struct gpu_nodes nodes);

@@ -41,7 +41,8 @@ static bool admits_driver(const struct gpu_policy *policy, const struct gpu_node
     const char *key = is_for_vms ? DEPLOY_LABEL("vgpu-manager") : DEPLOY_LABEL("driver");
     const char *value = text_or(node_label(node, key), "true");
     return node->takes_operands &&
-           (is_for_vms || (node->workload == WORKLOAD_CONTAINER && policy->installs_driver)) &&
+           (is_for_vms ? policy->installs_vgpu_manager
+                       : node->workload == WORKLOAD_CONTAINER && policy->installs_driver) &&
            (text_equal(value, "true") || text_starts_with(value, "paused-"));
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "operator/driver_pod.h"
+#include "operator/succession.h"
 #include "operator/upgrade.h"
 
 #define PRESENT_LABEL "nvidia.com/gpu.present"
@@ -107,18 +108,11 @@ static void label_owner(struct node_edit *edit, struct round *round,
         node_edit_label(edit, DRIVER_OWNER_LABEL, wanted);
 }
 
-/* No DaemonSet is left to remove one that was kept running for an upgrade. */
-static void remove_unwanted_orphan(struct round *round, const struct gpu_node *node)
-{
-    bool is_wanted = node->may_take_driver && node->workload == WORKLOAD_CONTAINER;
-    const struct cached *pod = is_wanted ? NULL : driver_pod_of(round, node);
-    if (pod && !pod->owner_uid && !pod->terminating)
-        round_delete(round, pod, SAME_VERSION, NULL);
-}
-
 void node_reconcile(struct round *round)
 {
     const struct gpu_policy *policy = gpu_policy_read(round);
+    if (policy && policy->fault)
+        return;
     const struct gpu_policy none = {0};
     const struct gpu_node node = gpu_node_of(policy ? policy : &none, round->subject);
     struct node_edit edit = node_edit_begin(&node);
@@ -127,7 +121,7 @@ void node_reconcile(struct round *round)
         label_owner(&edit, round, policy);
     }
     if (policy && node_label(&node, PRESENT_LABEL))
-        remove_unwanted_orphan(round, &node);
+        succession_tend(round, &node);
     if (!round_lacks_kind(round, API_CLUSTER_POLICY))
         upgrade_step(round, &edit);
     node_edit_finish(&edit, round);

@@ -61,17 +61,17 @@ static void frame(struct order *order, const json_t *template, json_t *objects)
 {
     struct workshop *workshop = &order->workshop;
     json_t *operand = template_fill(&workshop->scope, template);
-    bool is_driver = text_equal(tree_text(operand, "pools"), workload_names[WORKLOAD_CONTAINER]);
+    const char *pools = tree_text(operand, "pools");
     workshop_bind(workshop, "operand", operand);
     json_t *framed = workshop_part(workshop, "frame");
     for (size_t i = 0; i < json_array_size(framed); i++) {
         json_t *pod = tree_at(json_array_get(framed, i), "spec.template.spec");
         if (pod)
             pod_spec_complete(workshop, pod);
-        if (pod && is_driver) {
+        if (pod && text_equal(pools, workload_names[WORKLOAD_CONTAINER]))
             pod_spec_stamp_driver(pod);
+        if (pod && pools)
             check_succession(order, json_array_get(framed, i));
-        }
     }
     json_array_extend(objects, framed);
     json_decref(framed);

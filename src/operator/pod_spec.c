@@ -95,6 +95,11 @@ static void mount_each_file(struct workshop *workshop, const json_t *mount, cons
     struct round *round = workshop->round;
     const char *ns = round->settings->operands->ns;
     const char *name = tree_text(mount, "filesOf");
+    if (!name) {
+        workshop_fail(workshop, "the name of the ConfigMap for %s is not text",
+                      tree_text(mount, "at"));
+        return;
+    }
     const struct cached *config_map = round_get(round, API_CONFIG_MAP, ns, name);
     if (!config_map)
         workshop_fail(workshop, "there is no ConfigMap %s in namespace %s", text_excerpt(name).text,

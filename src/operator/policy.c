@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "dialect/selector_text.h"
 #include "dialect/selectors.h"
+#include "operator/settings.h"
 
 #define REMOVAL_DEFAULT_S 300
 #define UNAVAILABLE_DEFAULT "25%"
@@ -134,6 +135,21 @@ static void read_switches(struct decoder *decoder, const struct value *spec,
                           *read_text(decoder, value_get(mig, "config"), "default", "all-disabled");
     policy->installs_driver = read_switch(decoder, driver, "enabled", true);
     policy->uses_claims = read_bool(decoder, driver, "useNvidiaDriverCRD");
+    policy->installs_vgpu_manager =
+        policy->uses_claims || read_bool(decoder, value_get(spec, "vgpuManager"), "enabled");
+}
+
+/* Operands in a second namespace would give each node a second driver. */
+static const char *check_namespace(struct round *round, const struct value *root)
+{
+    const char *own = round->settings->operands->ns;
+    const char *shown = value_get_text(value_get(root, "status"), "namespace");
+    if (text_empty(shown) || text_equal(shown, own))
+        return NULL;
+    return arena_printf(&round->arena,
+                        "status.namespace: its operands are in %s, but the operator's are for %s. "
+                        "Change --namespace, or delete the ClusterPolicy and make it anew",
+                        text_excerpt(shown).text, own);
 }
 
 const struct gpu_policy *gpu_policy_read(struct round *round)
@@ -145,6 +161,7 @@ const struct gpu_policy *gpu_policy_read(struct round *round)
     const struct value *spec = value_get(root, "spec");
     struct gpu_policy *policy = arena_alloc(&round->arena, 1, sizeof *policy);
     policy->object = object;
+    policy->fault = check_namespace(round, root);
     struct decoder decoder = begin(round, root);
     read_switches(&decoder, spec, policy);
     finish(round, &decoder); /* Either schema of the kind allows only the right types. */

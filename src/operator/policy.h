@@ -44,10 +44,11 @@ struct driver_claim {
 /* It lives as long as the round's readings. */
 struct gpu_policy {
     const struct cached *object;
+    const char *fault; /* Or NULL. While there is one, nothing is done. */
     bool has_sandboxes, is_kata;
     enum workload usual_workload;
     bool presets_mig;
-    bool installs_driver, uses_claims;
+    bool installs_driver, installs_vgpu_manager, uses_claims;
     struct upgrade_rules upgrades;
     struct driver_claim *claims; /* Oldest first; none unless they are used. */
     size_t claim_count;

@@ -2,8 +2,8 @@
 
 #include "control/keys.h"
 #include "operator/drift.h"
-#include "operator/driver_pod.h"
 #include "operator/settings.h"
+#include "operator/succession.h"
 #include "operator/template.h"
 
 static const enum api_kind applied_kinds[] = {
@@ -64,30 +64,6 @@ static bool is_wanted(const struct operands *operands, const struct cached *live
     return false;
 }
 
-static bool selects(const struct value *selector, const struct gpu_node *node)
-{
-    VALUE_FOR_EACH (label, selector) {
-        if (!text_equal(node_label(node, label->key), label->text))
-            return false;
-    }
-    return true;
-}
-
-/* Then its pods are left running, and the upgrade replaces them one by one. */
-static bool is_superseded_driver(const struct value *root, struct gpu_nodes nodes)
-{
-    const struct value *template = value_get(value_get(root, "spec"), "template");
-    const struct value *labels = value_get(value_get(template, "metadata"), "labels");
-    const struct value *selector = value_get(value_get(template, "spec"), "nodeSelector");
-    if (!text_equal(value_get_text(labels, COMPONENT_LABEL), DRIVER_COMPONENT))
-        return false;
-    for (const struct gpu_node *node = nodes.items; node < nodes.items + nodes.count; node++) {
-        if (node->may_take_driver && selects(selector, node))
-            return true;
-    }
-    return false;
-}
-
 /* Of what NVIDIA's operator has left, only the DaemonSets go: pods that still run may mount the
  * rest. They go only once all operands are sound, as none says which is to take its place. */
 static void remove_if_unwanted(struct round *round, const struct operands *operands,
@@ -101,7 +77,7 @@ static void remove_if_unwanted(struct round *round, const struct operands *opera
     if (operand ? !json_object_get(operands->held, operand)
                 : live->kind == API_DAEMON_SET && !operands->fault)
         round_delete(round, live, SAME_OBJECT,
-                     is_superseded_driver(root, nodes) ? "Orphan" : "Background");
+                     succession_is_due(round, live, nodes) ? "Orphan" : "Background");
 }
 
 static bool prepare_namespace(struct round *round, json_t *labels)
@@ -110,8 +86,8 @@ static bool prepare_namespace(struct round *round, json_t *labels)
     const struct cached *live = round_get(round, API_NAMESPACE, "", name);
     if (!live)
         round_create(round, API_NAMESPACE,
-                     json_pack("{s:s, s:s, s:{s:o}}", "apiVersion", "v1", "kind", "Namespace",
-                               "metadata", "name", json_printable(name)),
+                     json_pack("{s:s, s:s, s:{s:o, s:O*}}", "apiVersion", "v1", "kind", "Namespace",
+                               "metadata", "name", json_printable(name), "labels", labels),
                      "FailedCreate");
     else if (labels &&
              !drift_covers(value_get(value_get(round_read(round, live), "metadata"), "labels"),
@@ -142,6 +118,13 @@ static int64_t number_at(const struct value *parent, const char *key)
     return number;
 }
 
+/* It may differ even so, and for good, if an admission webhook rewrites it. */
+static bool is_applied(const struct value *live, const json_t *object)
+{
+    return drift_covers(value_get(value_get(live, "metadata"), "annotations"),
+                        tree_at(object, "metadata.annotations"));
+}
+
 static bool is_rolled_out(const struct value *daemon_set)
 {
     const struct value *status = value_get(daemon_set, "status");
@@ -159,7 +142,7 @@ const char *rollout_unready(struct round *round, const struct operands *operands
         const json_t *object = json_array_get(operands->objects, i);
         const struct cached *live = operand_live(round, object);
         if (operand_kind(object) != API_DAEMON_SET ||
-            (rollout_is_current(round, live, object) && is_rolled_out(round_read(round, live))))
+            (is_applied(round_read(round, live), object) && is_rolled_out(round_read(round, live))))
             continue;
         buf_separate(&names, ", ");
         buf_append_text(&names, tree_text(object, "metadata.name"));

@@ -144,7 +144,7 @@ static const struct upgrade_rules *rules_at(const struct gpu_policy *policy, siz
 void turns_reconcile(struct round *round)
 {
     const struct gpu_policy *policy = gpu_policy_read(round);
-    if (policy->object != round->subject)
+    if (policy->object != round->subject || policy->fault)
         return;
     struct gpu_nodes nodes = gpu_nodes_all(round, policy);
     for (size_t i = 0; i <= policy->claim_count; i++) {

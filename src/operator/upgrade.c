@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "operator/clearing.h"
 #include "operator/driver_pod.h"
+#include "operator/succession.h"
 #include "operator/upgrade_state.h"
 
 #define ENABLED_ANNOTATION "nvidia.com/gpu-driver-upgrade-enabled"
@@ -12,6 +13,7 @@
 #define RESTARTS_MAX 10
 #define START_MOST_MS (30 * MINUTE_MS) /* The usual startup probe allows 21. */
 #define VALIDATION_MOST_MS (10 * MINUTE_MS)
+#define GATHERING_MOST_MS MINUTE_MS
 #define WATCH_POLL_MS 100
 
 struct upgrade {
@@ -127,7 +129,8 @@ static bool has_awaited_pod(struct upgrade *upgrade)
  * the last of them. */
 static void when_waiting(struct upgrade *upgrade)
 {
-    if (*round_find(upgrade->round, API_NODE, BY_INDEX, NODES_ENTERING))
+    if (*round_find(upgrade->round, API_NODE, BY_INDEX, NODES_ENTERING) &&
+        !has_lasted(upgrade, GATHERING_MOST_MS))
         return;
     if (!has_awaited_pod(upgrade) ||
         has_lasted(upgrade, upgrade->node->upgrades->waiting.timeout_ms))
@@ -210,7 +213,10 @@ static void when_restarting(struct upgrade *upgrade)
 {
     const struct cached *pod = upgrade->pod;
     bool is_crashing = pod && !pod->terminating && pod->resident->restarts > RESTARTS_MAX;
-    if (upgrade->is_needed)
+    const char *refusal = upgrade->round->failure.message;
+    if (upgrade->is_needed && refusal && has_lasted(upgrade, START_MOST_MS))
+        fail(upgrade, refusal);
+    else if (upgrade->is_needed)
         retire_driver(upgrade);
     else if (driver_is_good(upgrade))
         enter(upgrade, UPGRADE_VALIDATION);
@@ -264,8 +270,7 @@ static const struct {
     [UPGRADE_FAILED] = {.step = when_failed},
 };
 
-/* Of a state that a user or NVIDIA's operator has set. That marks the cordons that are not its own.
- */
+/* Of a state that a user has set, or NVIDIA's operator, which marks others' cordons. */
 static void adopt(struct upgrade *upgrade, enum upgrade_state state)
 {
     const struct gpu_node *node = upgrade->node;
@@ -306,13 +311,10 @@ void upgrade_step(struct round *round, struct node_edit *edit)
     if (node->upgrades->fault)
         return;
     const struct cached *pod = driver_pod_of(round, node);
-    struct upgrade upgrade = {round,
-                              edit,
-                              node,
-                              pod,
-                              upgrade_since(node),
-                              .is_requested =
-                                  text_equal(node_annotation(node, REQUEST_ANNOTATION), "true")};
+    if (pod && !pod->owner_uid && !pod->terminating && !succession_replaces(round, node, pod))
+        return;
+    struct upgrade upgrade = {round, edit, node, pod, .since_ms = upgrade_since(node)};
+    upgrade.is_requested = text_equal(node_annotation(node, REQUEST_ANNOTATION), "true");
     if (pod && !pod->terminating)
         upgrade.is_needed =
             upgrade.is_requested || pod->resident->retiring || driver_is_outdated(round, node, pod);

@@ -40,10 +40,12 @@ void verdict_publish(struct round *round, struct verdict verdict)
         {"FieldsIgnored", true, "NotActedOn",
          arena_printf(&round->arena, "allot does not act on %s", text_or(verdict.ignored, ""))},
     };
+    const char *shown_ns = value_get_text(value_get(subject, "status"), "namespace");
+    const char *ns = text_empty(shown_ns) ? round->settings->operands->ns : shown_ns;
     json_t *list = json_array();
     for (size_t i = 0; i < COUNT_OF(conditions) - text_empty(verdict.ignored); i++)
         json_array_append_new(list, condition_json(round, subject, conditions[i]));
     round_set_status(round, value_get(subject, "status"),
                      json_pack("{s:s, s:o, s:o}", "state", verdict.state, "namespace",
-                               json_printable(round->settings->operands->ns), "conditions", list));
+                               json_printable(ns), "conditions", list));
 }

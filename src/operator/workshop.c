@@ -104,6 +104,27 @@ static json_t *file_of(struct workshop *workshop, const char *path)
     return piece_of(workshop, path, false);
 }
 
+/* Of a list such as "command,file=/a", for a container that has the host's root at /host. */
+static json_t *files_under_host(struct workshop *workshop, const char *path)
+{
+    static const char file[] = "file=";
+    const char *given = json_string_value(scope_get(&workshop->scope, path));
+    struct strings sources = text_split(&workshop->round->arena, text_or(given, ""), ',');
+    struct buf text = {0};
+    for (size_t i = 0; i < sources.count; i++) {
+        const char *source = sources.items[i];
+        buf_separate(&text, ",");
+        if (text_starts_with(source, file))
+            buf_printf(&text, "%s/host/%s", file,
+                       source + strlen(file) + (source[strlen(file)] == '/'));
+        else
+            buf_append_text(&text, source);
+    }
+    json_t *result = text.length ? json_string(text.bytes) : NULL;
+    buf_free(&text);
+    return result;
+}
+
 /* For a template that knows that what it is asked for cannot be. The path is the part with the
  * words. */
 static json_t *refusal(struct workshop *workshop, const char *path)
@@ -150,6 +171,7 @@ static json_t *filter(struct scope *scope, const char *name, const char *path)
         {"join", joined},
         {"folder", folder_of},
         {"file", file_of},
+        {"underHost", files_under_host},
         {"refuse", refusal},
         {"count", as_count},
         {"deployLabel", deploy_label},

@@ -28,13 +28,12 @@ static void show_deeds(struct round *round, struct buf *out)
     for (size_t i = 0; i < round->deeds.count; i++) {
         const struct deed *deed = &round->deeds.items[i];
         const char *kind = api_kinds[deed->api_kind].name;
-        if (deed->kind == DEED_PATCH &&
-            (deed->api_kind == API_NODE || deed->api_kind == API_NAMESPACE))
-            comment(out, "patch",
+        bool is_telling = deed->api_kind == API_NODE || deed->api_kind == API_NAMESPACE;
+        if (deed->kind == DEED_CREATE || (deed->kind == DEED_PATCH && is_telling))
+            comment(out, deed->kind == DEED_CREATE ? "create" : "patch",
                     arena_printf(&round->arena, "%s %s %s", kind, deed->name, deed->body));
-        else if (deed->kind == DEED_DELETE || deed->kind == DEED_EVICT || deed->kind == DEED_CREATE)
-            comment(out, deed->kind == DEED_CREATE ? "create" : "remove",
-                    arena_printf(&round->arena, "%s %s", kind, deed->name));
+        else if (deed->kind == DEED_DELETE || deed->kind == DEED_EVICT)
+            comment(out, "remove", arena_printf(&round->arena, "%s %s", kind, deed->name));
     }
     round->deeds.count = 0;
 }
@@ -74,21 +73,29 @@ static void show_nodes(struct round *round, const struct gpu_policy *policy, str
     }
 }
 
+/* Returns the first fault, or NULL. */
+static const char *show_all(struct round *round, const struct gpu_policy *policy, struct buf *out)
+{
+    if (policy->fault)
+        return arena_printf(&round->arena, "ClusterPolicy %s: %s", policy->object->name,
+                            policy->fault);
+    const char *fault = show_owner(round, policy, NULL, out);
+    for (size_t i = 0; i < policy->claim_count; i++) {
+        const struct driver_claim *claim = &policy->claims[i];
+        const char *own =
+            claim_is_heeded(policy, claim) ? show_owner(round, policy, claim, out) : NULL;
+        fault = text_or(fault, own);
+    }
+    show_nodes(round, policy, out);
+    return fault;
+}
+
 bool operator_plan(const struct cache *cache, const struct control_settings *settings,
                    struct buf *out, struct err *err)
 {
     struct round round = {cache, .settings = settings};
     const struct gpu_policy *policy = gpu_policy_read(&round);
-    const char *fault =
-        policy ? show_owner(&round, policy, NULL, out) : "there is no ClusterPolicy";
-    for (size_t i = 0; policy && i < policy->claim_count; i++) {
-        const struct driver_claim *claim = &policy->claims[i];
-        const char *own =
-            claim_is_heeded(policy, claim) ? show_owner(&round, policy, claim, out) : NULL;
-        fault = text_or(fault, own);
-    }
-    if (policy)
-        show_nodes(&round, policy, out);
+    const char *fault = policy ? show_all(&round, policy, out) : "there is no ClusterPolicy";
     bool ok = !fault || err_set(err, "%s", fault);
     round_free(&round);
     return ok;

@@ -29,6 +29,7 @@ OPERAND_COLLECTIONS = (
 )
 OPERAND_LABEL = "allot.dev/operand"
 WRITES = match("POST|PUT|PATCH|DELETE")
+SKIP = "nvidia.com/gpu-driver-upgrade.skip"
 OFF = {"enabled": False}
 # What leaves only the driver and the validator.
 BARE = dict.fromkeys(("toolkit", "devicePlugin", "gfd", "dcgmExporter", "migManager"), OFF)
@@ -77,6 +78,26 @@ def tenant(name, on, *, gpus=1, owned=True, **options):
     owner = {"apiVersion": "example.com/v1", "kind": "Run", "name": name, "uid": name}
     manifest["metadata"]["ownerReferences"] = [owner | {"controller": True}] if owned else []
     return manifest
+
+
+def start_tenants(cluster, *manifests):
+    cluster.create(*manifests)
+    names = list(map(name_of, manifests))
+    cluster.until_equal(
+        lambda: {cluster.pod(name)["status"]["phase"] for name in names}, {"Running"}
+    )
+
+
+def wait_until_upgraded(cluster, names, tag="2-ubuntu24.04"):
+    def standing():
+        tags, states = cluster.driver_tags(), cluster.states()
+        return {(tags.get(name), states[name]) for name in names}
+
+    cluster.until_equal(standing, {(tag, "upgrade-done")})
+
+
+def tenants_left(cluster):
+    return set(map(name_of, cluster.api.items("/api/v1/namespaces/default/pods")))
 
 
 class OperatorScenario(Scenario):

@@ -85,6 +85,7 @@ def test_labels_follow_the_hardware_and_honour_overrides(cluster):
     )
     cluster.start_operator(via=proxy)
     cluster.wait_until_ready(4)
+    cluster.wait_for_verdict("ready", "Reconciled", "what hardware they have, such as cpu")
 
     all_true = dict.fromkeys(FOR_CONTAINERS, "true")
     assert {name_of(each): deployed(each) for each in cluster.api.items(NODES)} == {
@@ -171,5 +172,5 @@ def test_the_detector_stands_in_for_feature_discovery_until_that_arrives(cluster
     wait_for_operands(cluster, "n", set())
     assert cluster.exists(f"{DAEMON_SETS}/allot-detector")
 
-    cluster.annotate_node("n", {"nfd.node.kubernetes.io/feature-labels": "cpu-model.id"})
+    cluster.annotate_node("n", {nvidia.DISCOVERY_MARK: "cpu-model.id"})
     cluster.until(lambda: not cluster.exists(f"{DAEMON_SETS}/allot-detector"), "the detector to go")

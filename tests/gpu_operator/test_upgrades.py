@@ -6,11 +6,19 @@ from testbed import nvidia
 from testbed.api import ALL_PODS, NODES, pod_path
 from testbed.faults import Hold, HoldReply, Stall, match
 from testbed.manifests import disruption_budget
-from testbed.nvidia import STATE_LABEL, cluster_policy, gpu_node, nvidia_driver
+from testbed.nvidia import STATE_LABEL, gpu_node
 from testbed.rights import OWN_NAMESPACE
 
 from .history import History, is_cordoned
-from .scenario import BARE, DAEMON_SETS, POLICY, name_of, tenant, upgrading
+from .scenario import (
+    SKIP,
+    name_of,
+    start_tenants,
+    tenant,
+    tenants_left,
+    upgrading,
+    wait_until_upgraded,
+)
 
 USUAL_WAY = [
     "upgrade-done",
@@ -25,7 +33,6 @@ USUAL_WAY = [
 ]
 GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
 FAILED = "upgrade-failed"
-SKIP = "nvidia.com/gpu-driver-upgrade.skip"
 NODE_PATCH = match("PATCH", f"{NODES}/.*")
 
 
@@ -37,26 +44,6 @@ def entering(state):
 
 def failure_of(manifest):
     return manifest["metadata"]["annotations"]["allot.dev/upgrade-failure"]
-
-
-def start_tenants(cluster, *manifests):
-    cluster.create(*manifests)
-    names = list(map(name_of, manifests))
-    cluster.until_equal(
-        lambda: {cluster.pod(name)["status"]["phase"] for name in names}, {"Running"}
-    )
-
-
-def wait_until_upgraded(cluster, names, tag="2-ubuntu24.04"):
-    def standing():
-        tags, states = cluster.driver_tags(), cluster.states()
-        return {(tags.get(name), states[name]) for name in names}
-
-    cluster.until_equal(standing, {(tag, "upgrade-done")})
-
-
-def tenants_left(cluster):
-    return set(map(name_of, cluster.api.items("/api/v1/namespaces/default/pods")))
 
 
 def test_fifty_nodes_with_a_budget_a_broken_node_and_a_kill_in_every_state(cluster):
@@ -97,7 +84,6 @@ def test_fifty_nodes_with_a_budget_a_broken_node_and_a_kill_in_every_state(clust
 
     assert "disruption budget" in failure_of(cluster.wait_for_state(guarded, FAILED))
     assert "CrashLoopBackOff" in failure_of(cluster.wait_for_state(broken, FAILED))
-    assert "CrashLoopBackOff" in cluster.wait_for_event(broken, "DriverUpgradeFailed")["message"]
     cluster.wait_for_verdict("notReady", "DriverNotReady", f"node {guarded}", "pod default/guarded")
     assert tenants_left(cluster) == {"guarded", "no-gpu"}
     for count, series in {47: "done", 2: "failed", 1: "pending"}.items():
@@ -221,6 +207,7 @@ def test_a_failed_node_tries_the_next_version_and_is_opened_if_upgrades_are_swit
     cluster.kubelets.crashing.add("a")
     cluster.change_policy(driver={"version": "bad"})
     cluster.wait_for_state("a", FAILED)
+    assert "CrashLoopBackOff" in cluster.wait_for_event("a", "DriverUpgradeFailed")["message"]
     assert cluster.states()["b"] == "upgrade-required"
 
     cluster.kubelets.crashing = {"b"}
@@ -301,76 +288,3 @@ def test_a_pod_that_a_slow_watch_hides_does_not_lose_its_driver(cluster):
 
     wait_until_upgraded(cluster, "n")
     assert History(cluster).unsafe_restarts == set()
-
-
-def former_driver(policy, priority_class="system-node-critical"):
-    """As NVIDIA's operator has it: one DaemonSet for all systems."""
-    labels = {"app": "nvidia-driver-daemonset", "app.kubernetes.io/component": "nvidia-driver"}
-    owner = {key: policy[key] for key in ("apiVersion", "kind")} | {"controller": True}
-    owner |= {key: policy["metadata"][key] for key in ("name", "uid")}
-    containers = [{"name": "nvidia-driver-ctr", "image": "driver:former"}]
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "DaemonSet",
-        "metadata": {"name": labels["app"], "namespace": OWN_NAMESPACE, "ownerReferences": [owner]},
-        "spec": {
-            "selector": {"matchLabels": {"app": labels["app"]}},
-            "template": {
-                "metadata": {"labels": labels},
-                "spec": {
-                    "nodeSelector": {f"{nvidia.DEPLOY}driver": "true"},
-                    "containers": containers,
-                    "priorityClassName": priority_class,
-                },
-            },
-        },
-    }
-
-
-def test_drivers_pass_from_one_daemon_set_to_the_next_node_by_node(cluster):
-    """From NVIDIA's operator to the policy's own, to an NVIDIADriver, and to another. The real
-    scheduler holds each new pod off until the old one has gone."""
-    cluster.kubelets.binds = False
-    cluster.start_kube_scheduler("default-scheduler")
-    cluster.namespace(OWN_NAMESPACE)
-    labels = {f"{nvidia.DEPLOY}driver": "true", SKIP: "true"}
-    cluster.create(gpu_node("a", labels), gpu_node("b", labels), cluster_policy(**upgrading("2")))
-    cluster.create(former_driver(cluster.api.get(POLICY)))
-    cluster.until_equal(cluster.driver_tags, {"a": "former", "b": "former"})
-    start_tenants(cluster, tenant("work", "a"))
-
-    cluster.start_operator()
-    cluster.until(lambda: not cluster.exists(f"{DAEMON_SETS}/nvidia-driver-daemonset"), "it to go")
-    cluster.until_equal(cluster.states, dict.fromkeys("ab", "upgrade-required"))
-    assert cluster.driver_tags() == {"a": "former", "b": "former"}
-    for name in "ab":
-        cluster.label_node(name, {SKIP: None})
-    wait_until_upgraded(cluster, "ab")
-
-    cluster.create(nvidia_driver("usual", default=True, version="3"))
-    cluster.change_policy(driver={"useNvidiaDriverCRD": True})
-    wait_until_upgraded(cluster, "ab", "3-ubuntu24.04")
-    cluster.create(nvidia_driver("own", version="2", nodeSelector={"kubernetes.io/hostname": "b"}))
-    wait_until_upgraded(cluster, "b")
-
-    history = History(cluster)
-    assert (history.most_under_way, history.unsafe_restarts) == (1, set())
-    assert sorted(history.beginnings) == list("aabbb")
-
-
-def test_a_successor_that_could_preempt_the_running_driver_is_held_back(cluster):
-    lower = "system-cluster-critical"
-    cluster.namespace(OWN_NAMESPACE)
-    cluster.create(gpu_node("a", {f"{nvidia.DEPLOY}driver": "true"}), cluster_policy(**BARE))
-    cluster.create(former_driver(cluster.api.get(POLICY), lower))
-    cluster.until_equal(cluster.driver_tags, {"a": "former"})
-
-    cluster.start_operator()
-    cluster.wait_for_verdict("notReady", "ReconcileFailed", "might preempt", f"class is {lower}")
-    assert [name for name in cluster.daemon_sets() if "driver" in name] == [
-        "nvidia-driver-daemonset"
-    ]
-
-    cluster.change_policy(daemonsets={"priorityClassName": lower})
-    successor = f"{DAEMON_SETS}/nvidia-driver-daemonset-ubuntu24.04"
-    cluster.until(lambda: cluster.exists(successor), "the new DaemonSet")

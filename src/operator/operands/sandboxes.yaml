@@ -62,6 +62,11 @@ operands:
       tolerations: ["${daemonsets.tolerations}", "${vgpuManager.tolerations}"]
       priorityClassName: ${vgpuManager.priorityClassName}
       terminationGracePeriodSeconds: 120
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - labelSelector: {matchLabels: {app: nvidia-vgpu-manager-daemonset}}
+              topologyKey: kubernetes.io/hostname
       initContainers:
         - over: ${part.manager}
           from: vgpuManager.driverManager

@@ -47,6 +47,7 @@ parts:
       value:
         - RUNTIME_CONFIG: &config /runtime/config-dir/${part.runtimeConfig|file}
           RUNTIME_DROP_IN_CONFIG: /runtime/config-dir.d/${part.runtimeDropIn|file}
+          RUNTIME_CONFIG_SOURCE: ${toolkit.env.RUNTIME_CONFIG_SOURCE.value|underHost}
           RUNTIME_DROP_IN_CONFIG_HOST_PATH: ${part.runtimeDropIn}
           RUNTIME_SOCKET: &socket /runtime/sock-dir/${part.runtimeSocket|file}
         - when: part.runtime == containerd
