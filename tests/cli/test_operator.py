@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from testbed import REPOSITORY
-from testbed.nvidia import cluster_policy, gpu_node, nvidia_driver
+from testbed.manifests import node
+from testbed.nvidia import GPU_LABEL, cluster_policy, gpu_node, nvidia_driver
 
 from .running import allot, as_text
 
@@ -108,12 +109,14 @@ def test_image_names(driver, env, image):
 
 def test_the_toolkit_is_told_where_the_runtimes_files_are_mounted():
     files = {"CONTAINERD_CONFIG": "/var/lib/k3s/c.toml", "CONTAINERD_SOCKET": "/run/k3s/c.sock"}
+    files["RUNTIME_CONFIG_SOURCE"] = "command,file=/etc/c.toml"
     k3s = Plan(toolkit={"env": [{"name": name, "value": value} for name, value in files.items()]})
     crio = Plan(nodes=[gpu_node("n", runtime="cri-o://1.30")])
     nri = Plan(cdi={"nriPluginEnabled": True}, **NVIDIAS_PLUGIN)
 
     assert k3s.env(TOOLKIT)["CONTAINERD_CONFIG"] == "/runtime/config-dir/c.toml"
     assert k3s.env(TOOLKIT)["RUNTIME_SOCKET"] == "/runtime/sock-dir/c.sock"
+    assert k3s.env(TOOLKIT)["RUNTIME_CONFIG_SOURCE"] == "command,file=/host/etc/c.toml"
     assert k3s.host_paths(TOOLKIT)["/runtime/config-dir/"] == "/var/lib/k3s"
     assert k3s.host_paths(TOOLKIT)["/runtime/sock-dir/"] == "/run/k3s"
     assert k3s.pods["allot-agent"]["runtimeClassName"] == "nvidia"
@@ -213,6 +216,7 @@ def test_a_drivers_fields_are_read_whether_or_not_it_has_nodes():
             {"driver": {"upgradePolicy": {"maxParallelUpgrades": -1}}},
             "upgradePolicy.maxParallelUpgrades",
         ),
+        ({"driver": {"repoConfig": {"name": 5}}}, "for /etc/apt/sources.list.d is not text"),
     ],
 )
 def test_a_fault_is_named_and_the_other_operands_are_printed(spec, words):
@@ -234,3 +238,14 @@ def test_a_fault_is_named_and_the_other_operands_are_printed(spec, words):
 )
 def test_usage(arguments, status, words):
     assert words in allot("operator", *arguments, stdin=json.dumps(gpu_node("n")), status=status)[1]
+
+
+def test_a_new_namespace_is_made_with_its_labels():
+    [line] = [each for each in Plan(psa={"enabled": True}).text.splitlines() if "# create" in each]
+    assert '"pod-security.kubernetes.io/enforce":"privileged"' in line
+
+
+def test_labels_set_by_hand_do_not_keep_the_detector_from_other_nodes():
+    by_hand = node("by-hand", labels={GPU_LABEL: "true"})
+    assert "allot-detector" in Plan(nodes=[by_hand, node("bare")]).pods
+    assert "allot-detector" not in Plan(nodes=[gpu_node("discovered"), node("bare")]).pods

@@ -136,7 +136,9 @@ def test_an_operator_for_another_namespace_does_nothing(cluster):
     cluster.stop(cluster.bring_up([gpu_node("a")], BARE))
     cluster.create(gpu_node("late"))
 
-    operator = cluster.start("--namespace=other", role=OPERATOR, user=cluster.plane.admin)
+    operator = cluster.start(
+        "--namespace=other", role=OPERATOR, user={"token": cluster.plane.tokens["admin"]}
+    )
     policy = cluster.wait_for_verdict(
         "notReady", "ReconcileFailed", f'operands are in "{OWN_NAMESPACE}"'
     )

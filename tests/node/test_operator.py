@@ -61,8 +61,9 @@ VALUES = {
     "controller": {"enabled": False},
     "operator": {"enabled": True, "replicas": 1, "clusterPolicy": {"create": True, "spec": POLICY}},
 }
+# Helm would wait for the policy to be ready, which is what the test holds up.
 WITH_OPERATOR = f"""{manual.AS_ONESELF}
-helm() {{ command helm "$@" --values <(echo '{json.dumps(VALUES)}'); }}
+helm() {{ command helm "${{@/--wait/--wait=hookOnly}}" --values <(echo '{json.dumps(VALUES)}'); }}
 kubectl() {{ echo "the node needs no label"; }}"""
 
 
