@@ -10,8 +10,8 @@
 
 /* Most arenas hold one decoded object of under a kilobyte, so chunks stay small. */
 #define CHUNK_BYTES 512
-#define TIGHT_CHUNK_BYTES 128
-#define SHARED_BYTES_MAX 128 /* More than this begins no chunk for others. */
+#define TIGHT_CHUNK_BYTES 120
+#define SHARED_BYTES_MAX TIGHT_CHUNK_BYTES /* More than this begins no chunk for others. */
 
 /* It is filled from its end, where texts need no padding between them. */
 struct arena_chunk {
@@ -35,6 +35,7 @@ static struct arena_chunk *add_chunk(struct arena_chunk **place, size_t bytes)
 struct arena arena_tight(size_t expected_bytes)
 {
     struct arena arena = {0};
+    expected_bytes += -expected_bytes % alignof(void *);
     uint32_t room = (uint32_t)(expected_bytes < UINT16_MAX ? expected_bytes : UINT16_MAX);
     add_chunk(&arena.newest, room)->room = room;
     arena.newest->next_bytes = TIGHT_CHUNK_BYTES;

@@ -3,8 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define ENTRIES_MAX 64 /* They are searched one by one. */
-#define FIRST_BYTES 256
+#define ENTRIES_MAX 64  /* They are searched one by one. */
+#define FIRST_BYTES 360 /* What a Deployment needs. */
 
 struct entry {
     struct entry *next;
@@ -16,6 +16,7 @@ struct glossary {
     struct map *shelf;  /* Or NULL. */
     const char *group;
     struct entry *entries;
+    const void *record;
     size_t holders;
     int room; /* For entries. None once a second object has opened it. */
 };
@@ -69,6 +70,13 @@ const char *glossary_get(struct glossary *glossary, const char *text)
     entry->next = glossary->entries;
     glossary->entries = entry;
     return memcpy(entry->text, text, size);
+}
+
+const void *glossary_record(struct glossary *glossary, const void *record, size_t size)
+{
+    if (glossary && !glossary->record && glossary->room)
+        glossary->record = arena_copy(&glossary->arena, record, 1, size);
+    return glossary ? glossary->record : NULL;
 }
 
 void glossary_shelf_free(struct map *shelf)

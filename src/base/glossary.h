@@ -18,5 +18,9 @@ void glossary_release(struct glossary *glossary); /* Accepts NULL. The last hold
 /* The glossary's copy, which lasts while it is held; or NULL. `glossary` may be NULL. */
 const char *glossary_get(struct glossary *glossary, const char *text);
 
+/* It also holds one record: a copy of the first that is offered, or NULL if it was full by then.
+ * So a record may point to texts that glossary_get() was asked for before. */
+const void *glossary_record(struct glossary *glossary, const void *record, size_t size);
+
 /* Its glossaries live on until they are released. */
 void glossary_shelf_free(struct map *shelf);

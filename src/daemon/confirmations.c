@@ -164,7 +164,7 @@ static void ask(struct inquiry *inquiry)
 
 static struct inquiry *open_inquiry(struct confirmations *confirmations, const struct pod *pod)
 {
-    const struct membership *asked = &pod->membership;
+    const struct membership *asked = pod->membership;
     struct inquiry *inquiry = map_get(&confirmations->by_gang, pod->gang->key);
     if (inquiry)
         return inquiry;
@@ -181,7 +181,7 @@ static struct inquiry *open_inquiry(struct confirmations *confirmations, const s
 /* A workload that is known to be no gang is taken at its word, or every pod would cost a read. */
 static bool needs_confirming(const struct confirmations *confirmations, const struct pod *pod)
 {
-    const struct membership *asked = &pod->membership;
+    const struct membership *asked = pod->membership;
     return asked->spec_key && confirmations->is_watched[asked->kind] &&
            (pod->gang->is_real || !pod->gang->spec);
 }

@@ -40,7 +40,7 @@ struct closeness read_closeness(struct decoder *decoder, const struct value *par
     static const char *const modes[] = {[UNSET] = "", [HARD] = "hard", [SOFT] = "soft"};
     int mode = read_choice(decoder, parent, keys.mode, modes, COUNT_OF(modes));
     int64_t tier = read_int_between(decoder, parent, keys.tier, 0, INT32_MAX);
-    const char *tier_name = read_text(decoder, parent, keys.tier_name, NULL);
+    const char *tier_name = read_shared_text(decoder, parent, keys.tier_name, NULL);
     bool has_tier = value_get(parent, keys.tier) != NULL;
     if (has_tier && tier_name)
         decoder_fault(decoder, decoder_complaint(decoder, value_get(parent, keys.tier_name),
@@ -98,8 +98,8 @@ static void name_spec(struct decoder *decoder, const struct pod *pod, enum kind 
     decoder_note(decoder, name);
 }
 
-struct membership read_membership(struct decoder *decoder, const struct value *metadata,
-                                  const struct pod *pod, struct owner owner)
+static struct membership read_asked(struct decoder *decoder, const struct value *metadata,
+                                    struct owner owner, struct pod *pod)
 {
     const struct value *annotations = value_get(metadata, "annotations");
     const char *group = read_shared_text(decoder, annotations, GROUP_ANNOTATION, NULL);
@@ -109,7 +109,7 @@ struct membership read_membership(struct decoder *decoder, const struct value *m
         group ? (struct membership){0} : read_gang_wishes(decoder, annotations);
     if (group) {
         name_spec(decoder, pod, KIND_POD_GROUP, group, &membership);
-        membership.role = annotation_or_label(decoder, metadata, ROLE_KEY);
+        pod->role = annotation_or_label(decoder, metadata, ROLE_KEY);
     } else if (!text_empty(labelled)) {
         name_spec(decoder, pod, KIND_COSCHEDULING_GROUP, labelled, &membership);
     } else if (owner.kind != KIND_COUNT) {
@@ -120,4 +120,25 @@ struct membership read_membership(struct decoder *decoder, const struct value *m
         return (struct membership){.queue = membership.queue}; /* It has nobody to start with. */
     }
     return membership;
+}
+
+static bool ask_the_same(const struct membership *a, const struct membership *b)
+{
+    const struct closeness *near_a = &a->closeness;
+    const struct closeness *near_b = &b->closeness;
+    return a->kind == b->kind && text_equal(a->spec_key, b->spec_key) &&
+           text_equal(a->owner_uid, b->owner_uid) && text_equal(a->queue, b->queue) &&
+           a->least == b->least && near_a->wanted == near_b->wanted &&
+           near_a->required == near_b->required && near_a->tier == near_b->tier &&
+           text_equal(near_a->tier_name, near_b->tier_name);
+}
+
+void read_membership(struct decoder *decoder, const struct value *metadata, struct owner owner,
+                     struct pod *pod)
+{
+    const struct membership asked = read_asked(decoder, metadata, owner, pod);
+    const struct membership *usual = glossary_record(decoder->glossary, &asked, sizeof asked);
+    pod->membership = usual && ask_the_same(usual, &asked)
+                          ? usual
+                          : arena_copy(&decoder->arena, &asked, 1, sizeof asked);
 }

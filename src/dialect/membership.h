@@ -19,8 +19,9 @@ struct owner {
 const struct value *controller_reference(const struct value *metadata);
 struct owner owner_referred_to(const struct value *reference); /* Borrows from it. */
 
-struct membership read_membership(struct decoder *decoder, const struct value *metadata,
-                                  const struct pod *pod, struct owner owner);
+/* Sets the pod's membership and role. It has its namespace and labels already. */
+void read_membership(struct decoder *decoder, const struct value *metadata, struct owner owner,
+                     struct pod *pod);
 
 /* What annotations say of a workload's gang, be they its own or its pods'. */
 struct membership read_gang_wishes(struct decoder *decoder, const struct value *annotations);

@@ -9,7 +9,7 @@
 #include "dialect/selectors.h"
 #include "dialect/shape.h"
 
-#define PADDING_BYTES 7 /* Between a pod's texts and its arrays. */
+#define PADDING_BYTES 7 /* Between a pod's texts and its labels. */
 
 static void read_lifetime(struct decoder *decoder, const struct value *metadata, struct pod *pod)
 {
@@ -25,7 +25,7 @@ static void read_status(struct decoder *decoder, const struct value *status, str
     pod->finished = text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
     /* One that exits cleanly because it is being deleted has not done its work. */
     pod->succeeded = text_equal(phase, "Succeeded") && !pod->terminating;
-    pod->running = pod->membership.kind == KIND_POD_GROUP && text_equal(phase, "Running");
+    pod->running = pod->membership->kind == KIND_POD_GROUP && text_equal(phase, "Running");
     decoder_note(decoder, pod->finished || pod->running ? phase : NULL);
     if (pod->node_name)
         return;
@@ -99,7 +99,7 @@ static struct pod *finish_pod(struct decoder *decoder, const struct value *value
 
     pod->scheduler_name = read_shared_text(decoder, spec, "schedulerName", "default-scheduler");
     pod->node_name = read_text(decoder, spec, "nodeName", NULL);
-    pod->membership = read_membership(decoder, metadata, pod, owner);
+    read_membership(decoder, metadata, owner, pod);
     read_rank(decoder, metadata, spec, pod);
     pod->gated = value_count(read_array(decoder, spec, "schedulingGates")) > 0;
     read_claims(decoder, spec, pod);

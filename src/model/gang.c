@@ -78,7 +78,6 @@ struct membership membership_copy(struct membership asked, struct arena *arena)
     asked.spec_key = arena_strdup(arena, asked.spec_key);
     asked.owner_uid = arena_strdup(arena, asked.owner_uid);
     asked.queue = arena_strdup(arena, asked.queue);
-    asked.role = arena_strdup(arena, asked.role);
     asked.closeness.tier_name = arena_strdup(arena, asked.closeness.tier_name);
     return asked;
 }
@@ -93,7 +92,6 @@ struct gang *gangs_open(struct gangs *gangs, const struct membership *asked,
         gang->arena = arena_tight(2 * strlen(key)); /* The key repeats what was asked. */
         gang->key = arena_strdup(&gang->arena, key);
         gang->asked = membership_copy(*asked, &gang->arena);
-        gang->asked.role = NULL;
         map_put(&gangs->by_key, gang->key, gang);
         char *name = spec_name(asked->kind, text_or(asked->spec_key, ""));
         groups_join(&gangs->by_spec, name, &gang->among_namesakes);

@@ -14,7 +14,7 @@
 struct gang {
     struct arena arena;
     const char *key;
-    struct membership asked;      /* As its members have it, their roles aside. */
+    struct membership asked;      /* As its members have it. */
     const struct gang_spec *spec; /* Or NULL. */
     struct link among_namesakes;
     struct list members; /* Waiting, booked, finished, and stand-ins. */

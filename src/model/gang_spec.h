@@ -81,7 +81,6 @@ struct membership {
     const char *spec_key;  /* Or NULL. */
     const char *owner_uid; /* If the spec is a workload's. */
     const char *queue;     /* Or NULL. A group's own comes first. */
-    const char *role;      /* Or NULL. */
     int64_t least;         /* For a workload that names none itself; likewise the next. */
     struct closeness closeness;
 };

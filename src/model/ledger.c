@@ -183,7 +183,7 @@ static void priority_class_changed(struct ledger *ledger, const char *name)
 
 static bool is_in_a_gang(const struct pod *pod)
 {
-    const struct membership *asked = &pod->membership;
+    const struct membership *asked = pod->membership;
     if (pod->stand_in || (pod->finished && !asked->spec_key))
         return false;
     return pod->ours || (asked->spec_key && asked->kind == KIND_POD_GROUP);
@@ -200,7 +200,7 @@ static void count_pod(struct ledger *ledger, const struct pod *pod, int change)
 
 static void enter_pod(struct ledger *ledger, struct pod *pod)
 {
-    const struct membership *asked = &pod->membership;
+    const struct membership *asked = pod->membership;
     count_pod(ledger, pod, 1);
     if (is_in_a_gang(pod))
         gangs_join(
@@ -413,10 +413,12 @@ void ledger_cancel(struct ledger *ledger, struct pod *pod)
 struct pod *ledger_keep_room(struct ledger *ledger, const struct pod *pod, struct node *node,
                              struct grants grants)
 {
+    static const struct membership none;
     struct arena arena = {0};
     struct pod *stand_in = arena_alloc(&arena, 1, sizeof *stand_in);
     *stand_in =
         (struct pod){.shape = shape_hold(pod->shape),
+                     .membership = &none,
                      .own_priority = pod->own_priority,
                      .priority = INT64_MAX, /* Its gang's place in the order has settled that. */
                      .stand_in = true};

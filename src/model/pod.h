@@ -32,7 +32,8 @@ struct pod {
     size_t claim_count;
     const char *scheduler_name;
     const char *node_name; /* NULL until it is bound. */
-    struct membership membership;
+    const struct membership *membership;
+    const char *role; /* In its group; or NULL. */
     int64_t own_priority;
     int64_t priority; /* Its group's, if that has one; else its own. */
     int64_t created_ms;

@@ -80,7 +80,7 @@ struct post roster_post(struct roster *roster, const struct pod *pod)
 {
     struct post post = {0};
     for (size_t i = 0; !post.role && i < roster->role_count; i++) {
-        if (text_equal(roster->roles[i].name, pod->membership.role))
+        if (text_equal(roster->roles[i].name, pod->role))
             post.role = &roster->roles[i];
     }
     for (size_t i = 0; !post.part && i < roster->rule_count; i++) {

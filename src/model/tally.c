@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "model/resources.h"
 
 /* The usual few names stay when they reach nothing. Those that tenants make up must not pile up. */
@@ -24,16 +25,34 @@ wide amounts_get(struct amounts amounts, const char *resource, wide fallback)
     return amount ? amount->milli : fallback;
 }
 
+/* Each workload has its tallies, so the names that all of them hold are not copied. */
+static const char *usual_name(const char *resource)
+{
+    static const char *const names[] = {RESOURCE_CPU, RESOURCE_MEMORY, RESOURCE_PODS};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (text_equal(names[i], resource))
+            return names[i];
+    }
+    return NULL;
+}
+
+static void free_name(const char *resource)
+{
+    if (!usual_name(resource))
+        free((char *)resource);
+}
+
 void tally_add(struct tally *tally, const char *resource, wide milli)
 {
     struct amount *sum = (struct amount *)amounts_find(tally_amounts(tally), resource);
     if (!sum) {
-        VEC_PUSH(&tally->sums, (struct amount){mem_strdup(resource), milli});
+        const char *usual = usual_name(resource);
+        VEC_PUSH(&tally->sums, (struct amount){usual ? usual : mem_strdup(resource), milli});
         return;
     }
     sum->milli += milli;
     if (!sum->milli && tally->sums.count > IDLE_NAMES_MAX) {
-        free((char *)sum->resource);
+        free_name(sum->resource);
         VEC_REMOVE(&tally->sums, (size_t)(sum - tally->sums.items));
     }
 }
@@ -49,7 +68,7 @@ void tally_add_all(struct tally *tally, const struct tally *other, int sign)
 void tally_free(struct tally *tally)
 {
     for (size_t i = 0; i < tally->sums.count; i++)
-        free((char *)tally->sums.items[i].resource);
+        free_name(tally->sums.items[i].resource);
     VEC_FREE(&tally->sums);
 }
 

@@ -235,8 +235,7 @@ void backlog_refile(struct backlog *backlog, struct waiter *waiter, int64_t now_
 void backlog_put(struct backlog *backlog, struct pod *pod, int64_t now_ms)
 {
     struct waiter *waiter = open_waiter(backlog, pod);
-    uint64_t traits =
-        text_hash(pod->shape->serial ^ pod->label_bits, text_or(pod->membership.role, ""));
+    uint64_t traits = text_hash(pod->shape->serial ^ pod->label_bits, text_or(pod->role, ""));
     waiter->pod = pod;
     waiter->sent_to_this_version = false;
     if (!in_real_gang(pod) && (waiter->standing.is_team || waiter->standing.is_spare))

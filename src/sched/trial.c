@@ -107,7 +107,7 @@ static card_set cards_of_gang(const struct pod *pod, const struct node *node)
 static bool shape_fits(struct trial *trial, struct node *node, struct miss *miss)
 {
     const struct pod *pod = trial->attempt.pod;
-    if (!trial->devices_only && pod->shape->card_filter.apart && pod->membership.spec_key)
+    if (!trial->devices_only && pod->shape->card_filter.apart && pod->membership->spec_key)
         node->shunned = cards_of_gang(pod, node);
     node->favoured =
         score_favoured_cards(pod->shape, node, &trial->attempt.tables->sketchbook.forecast);

@@ -158,6 +158,14 @@ static void drop_existing_namesakes(struct input *input)
     }
 }
 
+static void follow_elder(struct pod *pod, const struct pod *elder)
+{
+    struct arena *arena = &pod->object.arena;
+    const struct membership copy = membership_copy(*elder->membership, arena);
+    pod->membership = arena_copy(arena, &copy, 1, sizeof copy);
+    pod->role = arena_strdup(arena, elder->role);
+}
+
 /* The rest belong to the same ReplicaSet as those, and so to the same gang. */
 static void join_existing_replicas(struct input *input)
 {
@@ -172,7 +180,7 @@ static void join_existing_replicas(struct input *input)
         const struct pod *elder =
             pod->pod && pod->from_template ? map_get(&elders, pod->owner) : NULL;
         if (elder)
-            pod->pod->membership = membership_copy(elder->membership, &pod->pod->object.arena);
+            follow_elder(pod->pod, elder);
     }
     map_free(&elders);
 }

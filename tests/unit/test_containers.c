@@ -76,12 +76,14 @@ TEST(a_glossary_is_written_by_its_first_holder_and_outlives_it)
     struct map shelf = {0};
     struct glossary *first = glossary_open(&shelf, "job");
     const char *common = glossary_get(first, "common");
+    glossary_record(first, "first", sizeof "first");
     struct glossary *second = glossary_open(&shelf, "job");
     glossary_release(first);
 
     assert_string_equal(common, "common");
     assert_ptr_equal(glossary_get(second, "common"), common);
     assert_null(glossary_get(second, "its own"));
+    assert_string_equal(glossary_record(second, "other", sizeof "other"), "first");
     glossary_release(second);
     assert_int_equal(shelf.count, 0);
     glossary_shelf_free(&shelf);
