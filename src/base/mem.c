@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define CACHED_BYTES_MAX 1024
+
 static void *or_abort(void *block)
 {
     if (!block) {
@@ -13,9 +15,13 @@ static void *or_abort(void *block)
     return block;
 }
 
+/* glibc's calloc() passes by its cache of small blocks. */
 void *mem_alloc(size_t count, size_t size)
 {
-    return or_abort(calloc(count ? count : 1, size));
+    size_t bytes;
+    if (!__builtin_mul_overflow(count, size, &bytes) && bytes <= CACHED_BYTES_MAX)
+        return memset(mem_resize(NULL, 1, bytes ? bytes : 1), 0, bytes);
+    return or_abort(calloc(count, size));
 }
 
 void *mem_resize(void *block, size_t count, size_t size)

@@ -6,11 +6,12 @@
 #include "daemon/scheduler_metrics.h"
 
 /* Waking costs more than handling an answer does. With this many writes in flight the server has
- * work in hand, so a nap loses no time and lets one waking handle several answers. */
+ * work in hand, so a nap for part of a round trip lets one waking handle that part of them. */
 #define BUSY_WRITES 16
-#define BUSY_NAP_MS 6
-/* kube-scheduler asks about one pod at a time, and would wait for a nap. */
-#define GUEST_QUIET_MS SECOND_MS
+#define NAPS_PER_ROUND_TRIP 4
+#define NAP_MS_MAX 20
+/* Those who call the extender or the webhook ask about one pod at a time, and would wait. */
+#define CALLERS_QUIET_MS SECOND_MS
 
 /* Must not move. */
 struct service {
@@ -19,6 +20,7 @@ struct service {
     struct scheduler scheduler;
     struct extender extender;
     struct role_label role_label;
+    int64_t webhook_called_ms;
 };
 
 static bool is_ready(void *context)
@@ -39,6 +41,7 @@ static bool take(void *context, const struct door_options *door, struct http_exc
         return true;
     if (!door->webhook || !text_equal(exchange->path, WEBHOOK_PATH))
         return false;
+    service->webhook_called_ms = loop_now_ms();
     webhook_answer(&service->options->webhook_rules, &service->scheduler, exchange);
     return true;
 }
@@ -70,10 +73,11 @@ static int64_t tend_doors(void *context)
 {
     struct service *service = context;
     int64_t deadline_ms = extender_tick(&service->extender);
-    if (writer_in_flight(&service->scheduler.writer) >= BUSY_WRITES &&
-        loop_now_ms() >= service->extender.called_ms + GUEST_QUIET_MS) {
+    const struct writer *writer = &service->scheduler.writer;
+    int64_t called_ms = max64(service->extender.called_ms, service->webhook_called_ms);
+    if (writer_in_flight(writer) >= BUSY_WRITES && loop_now_ms() >= called_ms + CALLERS_QUIET_MS) {
         loop_run_tasks(service->loop); /* This turn's writes leave first. */
-        loop_nap(BUSY_NAP_MS);
+        loop_nap(min64(writer->round_trip_ms / NAPS_PER_ROUND_TRIP, NAP_MS_MAX));
     }
     return deadline_ms;
 }

@@ -148,6 +148,7 @@ static void on_done(void *context, const struct http_response *response)
     struct write *write = context;
     struct writer *writer = write->writer;
     write->call = NULL;
+    writer->round_trip_ms = platform_now_ms(writer->platform) - write->sent_ms;
     list_remove(&write->link);
     unfile(&writer->flying_by_key, write);
     bool tells_of_load = !(write->is_eviction && api_failure_is_budget(response));
@@ -183,6 +184,7 @@ static void send_write(struct write *write)
         LANE_WRITE,  write->method, write->path,        write->content_type,
         write->body, SILENCE_MS,    .on_done = on_done, .context = write,
     };
+    write->sent_ms = platform_now_ms(writer->platform);
     write->call = writer->platform->send(writer->platform, &request);
     writer->sent++;
     writer->written += write->body != NULL;

@@ -46,7 +46,7 @@ struct write {
     int failures;
     struct http_call *call;
     struct link link;
-    int64_t retry_ms;
+    int64_t sent_ms, retry_ms;
     struct heap_link retrying;
 };
 
@@ -60,6 +60,7 @@ struct writer {
     struct platform *platform;
     int64_t open_until_ms;  /* Nothing is sent from then on. The owner's to set. */
     uint64_t sent, written; /* The second leaves out the reads that go this way. */
+    int64_t round_trip_ms;  /* Of the write that ended last. */
 
     struct list ready[URGENCY_COUNT], flying[URGENCY_COUNT];
     struct list held; /* Behind a write in flight for the same object. */
