@@ -29,6 +29,7 @@ from bench.workloads import (
     BARE,
     CARDS_PER_NODE,
     HEADLINE_RUNS,
+    KUBE_SCHEDULER,
     WORKLOADS,
     Size,
     WrongResultError,
@@ -79,7 +80,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def trials_for(backlogs: list[str]) -> list[tuple[str, str]]:
     """Pairs of a workload and a scheduler, with those that the goals compare them to."""
-    trials = [(name, who) for name in backlogs for who in WORKLOADS[name].schedulers]
+    trials = [(twin, KUBE_SCHEDULER) for name in backlogs if (twin := WORKLOADS[name].whole_twin)]
+    trials += [(name, who) for name in backlogs for who in WORKLOADS[name].schedulers]
     trials += [(twin, ALLOT) for name in backlogs if (twin := WORKLOADS[name].plain_twin)]
     return list(dict.fromkeys(trials))
 

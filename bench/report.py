@@ -25,7 +25,13 @@ EXTENDER_NOTE = f"""\
 {EXTENDER} is kube-scheduler with allot as its extender; the CPU and memory are allot's. Each bind
 takes a node's lock, which the benchmark frees with one patch the moment the pod is bound:
 faster than HAMi's plugin can. Alone, kube-scheduler takes no lock and chooses no card."""
-FILTER_HEADINGS = ("Nodes in the call", "Pods on them", "Pods a card", "One fits", "None fits")
+FILTER_HEADINGS = (
+    "Nodes in the call",
+    "Pods on them",
+    "Pods a card",
+    "The pod fits",
+    "No node fits",
+)
 FILTER_NOTE = """\
 Medians of /filter as a caller on loopback sees it. The last two rows are parts of that cluster,
 asked about in turn after the second was filled further."""
@@ -117,12 +123,17 @@ def _against_plain_pods(results: Results) -> list[Verdict]:
 
 def _against_others(results: Results) -> list[Verdict]:
     return [
-        Verdict(workload, goal, figure(median(runs)) / figure(median(by_contestant[other])))
+        Verdict(workload, goal, figure(median(runs)) / figure(median(other_runs)))
         for workload, by_contestant in results.items()
         for scheduler, runs in by_contestant.items()
         for goal, (other, figure) in _goals_of(workload, scheduler).items()
-        if other in by_contestant
+        if (other_runs := _runs_of(other, workload, results))
     ]
+
+
+def _runs_of(who: str, workload: str, results: Results) -> Sequence[Result]:
+    twin = WORKLOADS[workload].whole_twin if who == KUBE_SCHEDULER else None
+    return results[twin or workload].get(who, ())
 
 
 def _goals_of(workload: str, scheduler: str) -> Goals:
@@ -235,8 +246,8 @@ def _timing_cells(who: str, timing: jobs.Timing, job_count: int) -> tuple[str, .
 
 def _filter_cells(times: filter_calls.Times) -> list[str]:
     return [
-        str(times.nodes),
-        str(times.nodes * times.pods_per_node),
+        f"{times.nodes:,}",
+        f"{times.nodes * times.pods_per_node:,}",
         f"{times.pods_per_node / CARDS_PER_NODE:g}",
         f"{times.fitting_ms:.3f} ms",
         f"{times.refused_ms:.3f} ms",

@@ -92,6 +92,7 @@ class Workload:
     broken_rules: Callable[[Sequence[Json], Sequence[Json]], list[str]] = lambda nodes, pods: []
     pod_groups: Callable[[int], Sequence[Json]] = lambda pods: []
     plain_twin: str | None = None  # The workload with the same pods in no gang.
+    whole_twin: str | None = None  # The one for kube-scheduler, which cannot share a card.
 
     @property
     def is_headline(self) -> bool:
@@ -159,7 +160,7 @@ def _replica(index: int, size: Size) -> Json:
 
 WORKLOADS = {
     "whole-gpus": Workload(_stock_plugin_node, _whole_gpu_pod, (KUBE_SCHEDULER, ALLOT, BARE)),
-    "half-cards": Workload(_shared_node, _half_card_pod, (KUBE_SCHEDULER, ALLOT, BARE)),
+    "half-cards": Workload(_shared_node, _half_card_pod, (ALLOT, BARE), whole_twin="whole-gpus"),
     "gangs": Workload(
         _stock_plugin_node,
         _gang_member,

@@ -110,7 +110,7 @@ def test_benchmark_reports_three_contestants_and_exits_by_its_goals(tmp_path):
     sizes = ("--nodes", "5", "--pods", "40")
     rows, goals = run_benchmark(tmp_path, *sizes, "--workloads", "half-cards")
 
-    events = {row[1]: row[-1] for row in rows if row[0] == "half-cards"}
+    events = {row[1]: row[-1] for row in rows if row[0] in ("whole-gpus", "half-cards")}
     assert events == {"kube-scheduler": "1.00", "allot": "1.00", "bare Bindings": "0.00"}
     assert goals == ["half-cards"] * 4
 
