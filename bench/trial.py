@@ -15,6 +15,8 @@ from testbed.processes import Process
 from testbed.waiting import POLL_SECONDS
 from testbed.watch import Watch
 
+EVENTS = "/api/v1/events"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -84,7 +86,7 @@ class Meter:
     def read(self, cpu_seconds: float, peak_memory_mib: float) -> Result:
         server_seconds = usage.cpu_seconds(self._plane.apiserver.pid) - self._server_cpu_seconds
         pods = len(self._clock.times)
-        events = self._plane.api.items("/api/v1/events", fieldSelector="reason=Scheduled")
+        events = self._plane.api.items(EVENTS, fieldSelector="reason=Scheduled")
         return Result(
             self._clock.binds_per_second(),
             cpu_seconds * usage.MILLISECONDS_PER_SECOND / pods,
@@ -104,6 +106,15 @@ def _checked_pods(api: Api, who: str, workload: Workload, size: Size) -> list[Js
     return pods
 
 
+def _wait_for_events(api: Api, scheduler: Process, pods: int) -> None:
+    """They follow the last bind, and allot can look quiet while it writes them to a slow server."""
+    before, count = -1, 0
+    while before < count < pods:
+        usage.wait_until_quiet(scheduler.pid)
+        page = api.get(EVENTS, limit="1")
+        before, count = count, len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
+
+
 def run_trial(scheduler_name: str, workload: Workload, size: Size) -> tuple[Result, list[Json]]:
     """Also returns the pods as they were bound."""
     with control_plane() as plane:
@@ -112,7 +123,7 @@ def run_trial(scheduler_name: str, workload: Workload, size: Size) -> tuple[Resu
             meter = Meter(plane, clock)
             with SCHEDULERS[scheduler_name](plane) as scheduler:
                 clock.wait_for(size.pods, scheduler)
-                usage.wait_until_quiet(scheduler.pid)  # Events still follow the last bind.
+                _wait_for_events(plane.api, scheduler, size.pods)
                 scheduler.check_alive()
                 pid = scheduler.pid
                 result = meter.read(usage.cpu_seconds(pid), usage.peak_memory_mib(pid))
