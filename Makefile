@@ -2,6 +2,8 @@
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
+# A test spends much of its time waiting, so it takes this many to keep two cores busy.
+TEST_WORKERS ?= 5
 SANITIZE ?= OFF
 WERROR ?= OFF
 CMAKE_FLAGS ?=
@@ -34,7 +36,7 @@ demo: all
 	$(BUILD)/allot simulate examples/cluster
 
 test: test-build
-	$(PYTHON) -m pytest -n 4 --dist loadfile $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -n $(TEST_WORKERS) --dist loadfile $(PYTEST_FLAGS)
 
 # Only root can run a real kubelet, so nobody else is given a container runtime.
 test-build:
