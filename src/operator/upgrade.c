@@ -180,6 +180,15 @@ static bool sees_every_pod(struct upgrade *upgrade)
     return !pod->is_ahead;
 }
 
+/* Its users may stay only on the word of the DaemonSet, whose watch may lag that of revisions. */
+static void delete_driver(struct upgrade *upgrade)
+{
+    const struct cached *pod = upgrade->pod;
+    if (first_gpu_user(upgrade->round, upgrade->node))
+        round_witness(upgrade->round, API_DAEMON_SET, pod->ns, pod->resident->daemon_set);
+    round_delete(upgrade->round, pod, SAME_VERSION, NULL);
+}
+
 /* The pod's mark takes over from a request, which must not outlive the pod. */
 static void retire_driver(struct upgrade *upgrade)
 {
@@ -192,7 +201,7 @@ static void retire_driver(struct upgrade *upgrade)
     else if (driver_changes_owner(upgrade->node))
         node_edit_label(upgrade->edit, DRIVER_OWNER_LABEL, upgrade->node->claim->object->name);
     else
-        round_delete(upgrade->round, upgrade->pod, SAME_VERSION, NULL);
+        delete_driver(upgrade);
 }
 
 static void fail_to_start(struct upgrade *upgrade)
