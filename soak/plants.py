@@ -24,6 +24,7 @@ class Plant:
     right: str
     wrong: str
     finding: str
+    needs_operator: bool = False
 
     def spoil(self) -> str:
         source = (SOURCES / self.file).read_text()
@@ -54,7 +55,7 @@ def catch(plant: Plant, chosen: range = SEEDS) -> tuple[int, str] | None:
     """The first seed that has the finding with the bug and passes without it, and why it fails."""
     program = _build(plant)
     for seed in chosen:
-        if seeds.has_operator(seed) != plant.file.startswith("operator/"):
+        if seeds.has_operator(seed) != plant.needs_operator:
             continue  # Those with the operator cost most.
         alone = range(seed, seed + 1)
         why = seeds.run(alone, program).failures.get(seed, "")

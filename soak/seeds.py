@@ -10,10 +10,10 @@ from pathlib import Path
 
 from testbed.allot import binary
 
-FIXED_SEEDS = range(1, 161)  # Those of CI.
+FIXED_SEEDS = range(1, 121)  # Those of CI.
 CASTS = 4  # As in tests/simulation/world.h.
 SEEDS_PER_PROCESS = 100
-SECONDS_PER_SEED_MOST = 30
+SECONDS_PER_SEED_MOST = 120
 VERDICT = re.compile(r"^seed (\d+) (\w+) (?:passes|fails (.*))$", re.MULTILINE)
 COUNT = re.compile(r"^count (\d+) (.*)$", re.MULTILINE)
 

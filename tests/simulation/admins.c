@@ -47,7 +47,7 @@ json_t *admins_make_features(struct world *world)
 /* Few, so that some changes go back to an earlier one. */
 static json_t *pick_version(struct world *world)
 {
-    return world_one_in(world, 10)
+    return world_one_in(world, 6)
                ? json_pack("{s:s}", "version", BROKEN_VERSION)
                : json_pack("{s:o}", "version", json_sprintf("58%d", world_pick(world, 4)));
 }

@@ -21,6 +21,7 @@
 #define AFTERSHOCK_MS (12 * SECOND_MS)
 #define QUIET_MS (75 * SECOND_MS) /* Longer than any backoff, silent watch or stray write. */
 #define CALM_MOST_MS (10 * MINUTE_MS)
+#define CALM_CHANGES_MOST 2000
 #define REPAIR_MS (20 * SECOND_MS)
 #define ACT_GAP_MOST_MS 600
 #define CHORE_GAP_MOST_MS SECOND_MS
@@ -36,6 +37,7 @@ struct run {
     size_t replica_count;
     struct appointment act, chores;
     int64_t chore_gap_ms;
+    int changes; /* In this season, Leases aside. */
 
     struct bind_judge bind_judge;
     struct job_judge job_judge;
@@ -80,6 +82,8 @@ static void on_change(void *context, const struct change *change)
     }
     if (text_equal(change->resource, "leases"))
         return;
+    if (++run->changes > CALM_CHANGES_MOST && world->season == SEASON_CALM)
+        world_fail(world, "writes do not cease");
     world->active_ms = world->agenda.now_ms;
     agenda_hasten(&world->agenda, &run->chores, world->agenda.now_ms + run->chore_gap_ms);
     bind_judge_observe(&run->bind_judge, change);
@@ -179,6 +183,7 @@ static void enter(struct run *run, enum season season)
     struct world *world = &run->world;
     world_trace(world, "%s begins", names[season]);
     world->season = season;
+    run->changes = 0;
     world->active_ms = world->agenda.now_ms;
     agenda_book(&world->agenda, &run->chores, 0);
 }
