@@ -12,10 +12,9 @@ from .installation import GPUS, installation
 from .tenants import SLOTS, slices_of, tenant
 
 READY_FILES = "/run/nvidia/validations"
-PRELUDE = f"""
-await() {{ until [ -e "$1" ]; do sleep 0.1; done; }}
-stay() {{ trap exit TERM; sleep 3600 & wait; }}
-cd {READY_FILES} || true
+PRELUDE = """
+await() { until [ -e "$1" ]; do sleep 0.1; done; }
+stay() { trap exit TERM; sleep 3600 & wait; }
 """
 # The test ends the two long steps, by the files `built` and `installed`.
 PROGRAMS = {
@@ -28,7 +27,8 @@ PROGRAMS = {
         stay""",
     "nvidia-smi": "true",
     "nvidia-toolkit": '[ "$IS_HOST_DRIVER,$RUNTIME" = false,containerd ]; stay',
-    "nvidia-validator": """
+    "nvidia-validator": f"""
+        cd {READY_FILES}
         [ $COMPONENT != driver ] || await .driver-ctr-ready
         [ $COMPONENT != toolkit ] || await installed
         echo IS_HOST_DRIVER=false >$HOSTNAME
@@ -118,6 +118,10 @@ def test_the_operands_of_a_bare_node_come_up_in_order_and_a_pod_gets_a_card(clus
     assert slices_of(cluster, "work") == [hami.Grant(card.uuid, 6000, 0)]
 
     policy = f"{nvidia.POLICIES}/{nvidia.POLICY_NAME}"
+    # The exporter's probe would begin only after 45 s.
+    cluster.api.patch(policy, {"spec": {"dcgmExporter": {"enabled": False}}})
+    del stage["dcgm-exporter"]
+    cluster.until_equal(lambda: running(cluster), stage)
     cluster.until_equal(lambda: cluster.api.get(policy)["status"]["state"], "ready")
     statuses = [each["status"]["containerStatuses"][0] for each in cluster.own_pods().values()]
     assert {each["restartCount"] for each in statuses} == {0}

@@ -152,7 +152,7 @@ operands:
     pod:
       hostPID: true
       hostNetwork: ${driver.hostNetwork}
-      tolerations: ["${daemonsets.tolerations}", "${driver.tolerations}"]
+      tolerations: ["${part.tolerations}", "${driver.tolerations}"]
       priorityClassName: ${driver.priorityClassName}
       securityContext: ${driver.podSecurityContext}
       # So that the pod of a new DaemonSet waits until the upgrade has removed that of the old.

@@ -57,13 +57,15 @@ parts:
             over:
               - serviceAccountName: ${operand.account}
                 priorityClassName: ${daemonsets.priorityClassName}
-                tolerations: ${daemonsets.tolerations}
+                tolerations: ${part.tolerations}
                 securityContext: ${daemonsets.podSecurityContext}
                 dnsPolicy: {when: operand.pod.hostNetwork, value: ClusterFirstWithHostNet}
               - ${operand.pod}
             nodeSelector: {over: ["${operand.deploy|deployLabel}", "${operand.nodes}"]}
 
   selector: {first: ["${operand.selector}", {app: "${operand.name}"}]}
+  # `allot doctor` advises that taint, to keep other schedulers' pods off GPU nodes.
+  tolerations: ["${daemonsets.tolerations}", {key: allot.dev/only, operator: Exists}]
   anyPool: {name: any, id: any, os: ubuntu, tag: any}
   privileged: {privileged: true, runAsUser: 0, seLinuxOptions: {level: s0}}
   namespaceLabels:

@@ -59,7 +59,7 @@ operands:
       hostPID: true
       hostIPC: true
       hostNetwork: ${vgpuManager.hostNetwork}
-      tolerations: ["${daemonsets.tolerations}", "${vgpuManager.tolerations}"]
+      tolerations: ["${part.tolerations}", "${vgpuManager.tolerations}"]
       priorityClassName: ${vgpuManager.priorityClassName}
       terminationGracePeriodSeconds: 120
       affinity:
