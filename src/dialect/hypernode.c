@@ -4,12 +4,14 @@
 #include "dialect/selectors.h"
 #include "model/hypernode.h"
 
-static const char *read_pattern(struct decoder *decoder, const struct value *match)
+#define SEARCHES_MAX 256 /* Members that are looked for among all nodes. */
+
+static const struct pattern *read_pattern(struct decoder *decoder, const struct value *match)
 {
     const struct value *value = value_get(match, "pattern");
     const char *text = peek_text(decoder, value);
     struct err err;
-    const char *pattern = text ? pattern_from_go(text, &decoder->arena, &err) : NULL;
+    const struct pattern *pattern = text ? pattern_compile(text, &decoder->arena, &err) : NULL;
     if (text && !pattern)
         decoder_fault(decoder, decoder_complaint(decoder, value, "%s", err.text));
     return pattern;
@@ -48,7 +50,14 @@ struct object *hypernode_decode(struct decoder *decoder, const struct value *roo
     hypernode->tier_name = read_text(decoder, spec, "tierName", NULL);
     hypernode->members =
         arena_alloc(&decoder->arena, value_count(members), sizeof *hypernode->members);
-    VALUE_FOR_EACH (item, members)
-        hypernode->members[hypernode->member_count++] = read_member(decoder, item);
+    size_t searches = 0;
+    for (const struct value *item = value_first(members); item && !decoder->fault;
+         item = value_next(item)) {
+        struct hypernode_member member = read_member(decoder, item);
+        hypernode->members[hypernode->member_count++] = member;
+        if (!member.name && ++searches > SEARCHES_MAX)
+            DECODER_REFUSE(decoder, members, "has more than %d patterns and label selectors",
+                           SEARCHES_MAX);
+    }
     return decoder_finish(decoder, &hypernode->object);
 }

@@ -1,6 +1,7 @@
 /* A set of nodes that are near each other on the network. Lower tiers are nearer. */
 #pragma once
 
+#include "base/pattern.h"
 #include "model/labels.h"
 #include "model/object.h"
 
@@ -8,7 +9,7 @@
 struct hypernode_member {
     bool is_hypernode;
     const char *name;
-    const char *pattern; /* A POSIX extended regular expression. */
+    const struct pattern *pattern;
     const struct selector *labels;
 };
 

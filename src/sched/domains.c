@@ -1,38 +1,45 @@
 #include "sched/domains.h"
 
-#include <regex.h>
-
+#include "base/log.h"
 #include "base/number.h"
 #include "model/hypernode.h"
+
+/* For one HyperNode. A plain pattern takes one to three steps for each character of a name. */
+#define MATCHING_STEPS_MAX 20000000
 
 struct building {
     const struct ledger *ledger;
     bool *has;          /* By slot. */
     struct map visited; /* HyperNodes. A ring of them is then no harm. */
+    int64_t steps;
 };
 
 static void add_members(struct building *building, const struct hypernode *hypernode);
 
-static bool selects(const struct hypernode_member *member, const regex_t *pattern, const char *name,
-                    struct labels labels)
+static bool selects(struct building *building, const struct hypernode_member *member,
+                    const char *name, struct labels labels)
 {
-    return member->labels ? selector_matches(*member->labels, labels)
-                          : regexec(pattern, name, 0, NULL, 0) == 0;
+    if (building->steps > MATCHING_STEPS_MAX)
+        return false;
+    if (member->pattern)
+        return pattern_matches(member->pattern, name, &building->steps);
+    for (size_t i = 0; i < member->labels->count; i++)
+        building->steps += 1 + (int64_t)member->labels->items[i].values.count;
+    return selector_matches(*member->labels, labels);
 }
 
-static void add_matching(struct building *building, const struct hypernode_member *member,
-                         const regex_t *pattern)
+static void add_matching(struct building *building, const struct hypernode_member *member)
 {
     const struct ledger *ledger = building->ledger;
     for (size_t slot = 0; !member->is_hypernode && slot < ledger->nodes.count; slot++) {
         const struct node *node = ledger->nodes.items[slot];
         building->has[slot] |=
-            node->spec && selects(member, pattern, node->name, node->spec->labels);
+            node->spec && selects(building, member, node->name, node->spec->labels);
     }
     for (const struct map_entry *entry = NULL;
          member->is_hypernode && (entry = map_next(&ledger->objects[KIND_HYPERNODE], entry));) {
         const struct hypernode *child = entry->value;
-        if (selects(member, pattern, child->object.name, child->labels))
+        if (selects(building, member, child->object.name, child->labels))
             add_members(building, child);
     }
 }
@@ -40,13 +47,8 @@ static void add_matching(struct building *building, const struct hypernode_membe
 static void add_member(struct building *building, const struct hypernode_member *member)
 {
     const struct ledger *ledger = building->ledger;
-    regex_t pattern;
-    if (member->labels) {
-        add_matching(building, member, NULL);
-    } else if (member->pattern &&
-               regcomp(&pattern, member->pattern, REG_EXTENDED | REG_NOSUB) == 0) {
-        add_matching(building, member, &pattern);
-        regfree(&pattern);
+    if (!member->name) {
+        add_matching(building, member);
     } else if (member->is_hypernode) {
         add_members(building, ledger_get(ledger, KIND_HYPERNODE, member->name));
     } else if (ledger_get(ledger, KIND_NODE, member->name)) {
@@ -71,8 +73,12 @@ static struct domain *resolve(const struct ledger *ledger, const struct hypernod
     struct building building = {ledger,
                                 .has = mem_alloc(ledger->nodes.count, sizeof *building.has)};
     add_members(&building, hypernode);
+    bool is_whole = building.steps <= MATCHING_STEPS_MAX;
+    if (!is_whole)
+        log_warn("HyperNode %s has no members: matching them takes more than %d steps",
+                 hypernode->object.name, MATCHING_STEPS_MAX);
     VEC(size_t) slots = {0};
-    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
+    for (size_t slot = 0; is_whole && slot < ledger->nodes.count; slot++) {
         if (building.has[slot])
             VEC_PUSH(&slots, slot);
     }
