@@ -1,6 +1,5 @@
 #include "base/quantity.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,6 +7,8 @@
 #include "base/text.h"
 
 __extension__ typedef unsigned __int128 wide;
+
+#define DIGITS "0123456789"
 
 /* Beyond this exponent every amount is the largest or the smallest anyway. */
 #define EXPONENT_MAX 1000000
@@ -22,33 +23,22 @@ static const struct suffix {
     {"P", 15, 0}, {"Pi", 0, 50}, {"E", 18, 0}, {"Ei", 0, 60},
 };
 
-/* The number digits * 10^exponent. */
+/* The number digits * 10^exponent * 2^power_of_two. A point among the digits is passed over. */
 struct decimal {
-    wide digits;
+    const char *digits, *end;
     int64_t exponent;
-    bool lost_digits; /* Nonzero digits past those that can matter were dropped. */
+    int power_of_two;
 };
 
-static bool read_digits(const char **text, struct decimal *number)
+static bool read_digits(const char *text, struct decimal *number)
 {
-    bool any = false;
-    bool in_fraction = false;
-    for (;; (*text)++) {
-        if (**text == '.' && !in_fraction) {
-            in_fraction = true;
-            continue;
-        }
-        if (!isdigit((unsigned char)**text))
-            return any;
-        any = true;
-        if (number->digits <= INT64_MAX) {
-            number->digits = number->digits * 10 + (unsigned)(**text - '0');
-            number->exponent -= in_fraction;
-        } else {
-            number->lost_digits |= **text != '0';
-            number->exponent += !in_fraction;
-        }
-    }
+    size_t whole = strspn(text, DIGITS);
+    bool has_point = text[whole] == '.';
+    size_t decimals = has_point ? strspn(text + whole + 1, DIGITS) : 0;
+    number->digits = text;
+    number->end = text + whole + has_point + decimals;
+    number->exponent -= (int64_t)decimals;
+    return whole || decimals;
 }
 
 static bool apply_suffix(const char *text, struct decimal *number)
@@ -56,7 +46,7 @@ static bool apply_suffix(const char *text, struct decimal *number)
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         if (strcmp(text, suffixes[i].text) == 0) {
             number->exponent += suffixes[i].power_of_ten;
-            number->digits <<= suffixes[i].power_of_two;
+            number->power_of_two = suffixes[i].power_of_two;
             return true;
         }
     }
@@ -67,18 +57,32 @@ static bool apply_suffix(const char *text, struct decimal *number)
     return true;
 }
 
+/* Takes the fraction off the number, and returns what that comes to. With a binary suffix any digit
+ * can matter, so this is long multiplication, from the last. */
+static struct quantity take_fraction(struct decimal *number)
+{
+    bool rounded = false;
+    uint64_t carry = 0;
+    for (; number->exponent < 0 && (carry || number->end > number->digits); number->exponent++) {
+        number->end -= number->end > number->digits && number->end[-1] == '.';
+        if (number->end > number->digits)
+            carry += (uint64_t)(*--number->end - '0') << number->power_of_two;
+        rounded |= carry % 10 != 0;
+        carry /= 10;
+    }
+    return (struct quantity){(int64_t)carry + rounded, rounded};
+}
+
 static struct quantity round_up(struct decimal number)
 {
-    bool rounded = number.lost_digits;
-    for (; number.exponent < 0 && number.digits; number.exponent++) {
-        rounded |= number.digits % 10 != 0;
-        number.digits /= 10;
-    }
-    for (; number.exponent > 0 && number.digits && number.digits < INT64_MAX; number.exponent--)
-        number.digits *= 10;
-    number.digits += rounded;
-    return (struct quantity){number.digits < INT64_MAX ? (int64_t)number.digits : INT64_MAX,
-                             rounded};
+    struct quantity fraction = take_fraction(&number);
+    wide amount = 0;
+    for (const char *at = number.digits; at < number.end && amount < INT64_MAX; at++)
+        amount = *at == '.' ? amount : amount * 10 + (unsigned)(*at - '0');
+    for (; number.exponent > 0 && amount && amount < INT64_MAX; number.exponent--)
+        amount *= 10;
+    amount = (amount << number.power_of_two) + (uint64_t)fraction.amount;
+    return (struct quantity){amount < INT64_MAX ? (int64_t)amount : INT64_MAX, fraction.rounded};
 }
 
 bool quantity_parse(const char *text, enum quantity_unit unit, struct quantity *out)
@@ -87,7 +91,7 @@ bool quantity_parse(const char *text, enum quantity_unit unit, struct quantity *
     if (negative || *text == '+')
         text++;
     struct decimal number = {.exponent = unit};
-    if (!read_digits(&text, &number) || !apply_suffix(text, &number))
+    if (!read_digits(text, &number) || !apply_suffix(number.end, &number))
         return false;
     *out = round_up(number);
     if (negative)
