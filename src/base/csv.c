@@ -144,20 +144,34 @@ static bool has_headings(const struct csv *csv, struct strings required, struct 
     return !miss.lacking;
 }
 
-/* The separator is the one under which some row has the headings. */
-static bool find_headings(struct csv *csv, struct strings required, struct near_miss *nearest)
+/* Reads from the top to the first row that has the headings, if that is not after `last_row`. */
+static bool seek_headings(struct csv *csv, const char *top, size_t last_row,
+                          struct strings required, struct near_miss *nearest)
 {
-    const char *start = csv->next;
-    for (const char *separator = SEPARATORS; *separator; separator++) {
-        csv->separator = *separator;
-        csv->next = start;
-        csv->next_row = 1;
-        while (csv->next < csv->end && csv->next_row <= TITLE_ROWS_MAX && read_row(csv)) {
-            if (has_headings(csv, required, nearest))
-                return true;
-        }
+    csv->next = top;
+    csv->next_row = 1;
+    while (csv->next < csv->end && csv->next_row <= last_row && read_row(csv)) {
+        if (has_headings(csv, required, nearest))
+            return true;
     }
     return false;
+}
+
+/* The separator is the one under which the earliest row has the headings. */
+static bool find_headings(struct csv *csv, struct strings required, struct near_miss *nearest)
+{
+    const char *top = csv->next;
+    size_t earliest = TITLE_ROWS_MAX + 1;
+    char best = '\0';
+    for (const char *separator = SEPARATORS; *separator; separator++) {
+        csv->separator = *separator;
+        if (seek_headings(csv, top, earliest - 1, required, nearest)) {
+            earliest = csv->row;
+            best = *separator;
+        }
+    }
+    csv->separator = best;
+    return best && seek_headings(csv, top, earliest, required, nearest);
 }
 
 static bool lacks_headings(const struct csv *csv, struct strings required, struct near_miss nearest,

@@ -41,6 +41,7 @@ TEST(a_table_reads_the_same_however_it_was_saved)
         "name,count\ra,1\rb,20\r",
         "name;count\na;1,0\nb;20,00\n",
         "name\tcount\na\t1\nb\t20.0\n",
+        "name;count;other\na;1;x,count,name\nb;20\n",
         "sep=;\nA title, with a comma\n\nname;count\na;1\nb;20\n",
         "\"name\",\"count\"\n\"a\",\"1\"\n\"b\", \"20\"\n",
         "other, COUNT ,Name,\nx, 1 ,a\xC2\xA0,\ny,20,b,,,\n",
