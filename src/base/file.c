@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define FILE_BYTES_MAX ((size_t)2 << 30)
+#define TOO_LARGE "the file is larger than 2 GiB"
 #define READ_BYTES 16384
 
 FILE *file_open(const char *path, struct err *err)
@@ -31,7 +32,7 @@ bool file_read_more(FILE *file, size_t most, struct buf *out, struct err *err)
     out->length += fread(out->bytes + out->length, 1, most, file);
     out->bytes[out->length] = '\0';
     if (out->length > FILE_BYTES_MAX)
-        return err_set(err, "the file is larger than 2 GiB");
+        return err_set(err, TOO_LARGE);
     return !ferror(file) || err_set(err, "%s", strerror(errno));
 }
 
@@ -90,8 +91,18 @@ static void normalize(struct buf *text)
     drop_marks(text);
 }
 
+/* A pipe does not tell. */
+static bool has_too_much_left(FILE *file)
+{
+    struct stat status;
+    return fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+           status.st_size - ftello(file) > (off_t)FILE_BYTES_MAX;
+}
+
 bool file_finish_text(FILE *file, struct buf *text, struct err *err)
 {
+    if (has_too_much_left(file))
+        return err_set(err, TOO_LARGE);
     while (!feof(file)) {
         if (!file_read_more(file, READ_BYTES, text, err))
             return false;

@@ -27,6 +27,11 @@ size_t value_count(const struct value *container)
     return container ? container->count : 0;
 }
 
+size_t value_span(const struct value *value)
+{
+    return value ? value->span : 0;
+}
+
 bool value_is(const struct value *value, enum value_type type)
 {
     return value && value->type == type;

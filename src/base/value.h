@@ -37,6 +37,7 @@ const struct value *value_first(const struct value *container);
 const struct value *value_parent(const struct value *child);
 const struct value *value_next(const struct value *child);
 size_t value_count(const struct value *container);
+size_t value_span(const struct value *value);
 bool value_is(const struct value *value, enum value_type type);
 
 /* The member `key` of an object. A null member counts as absent, as it does in Kubernetes. */

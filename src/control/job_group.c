@@ -65,7 +65,8 @@ static void add_requests(struct tally *sum, const struct task *task, int64_t cou
     struct decoder decoder = {spec, .dialect = &no_vendors};
     struct containers containers = read_containers(&decoder, spec, NULL);
     struct resources requests = read_pod_requests(&decoder, containers, spec, NULL);
-    for (size_t i = 0; i < requests.count; i++)
+    /* One name past the limit is enough for the scheduler to refuse the group, and say why. */
+    for (size_t i = 0; count && i < requests.count && sum->sums.count <= RESOURCE_NAMES_MAX; i++)
         tally_add(sum, requests.items[i].name, resource_milli(&requests.items[i]) * count);
     free(containers.items);
     decoder_free(&decoder);

@@ -5,6 +5,7 @@
 
 #include "base/graph.h"
 #include "base/number.h"
+#include "control/job_pod_size.h"
 #include "dialect/containers.h"
 #include "dialect/membership.h"
 
@@ -150,4 +151,5 @@ void job_check_rules(struct decoder *decoder, const struct job *job)
     check_dependencies(decoder, job);
     check_volumes(decoder, job);
     job_plugins_check(decoder, job);
+    job_check_pod_sizes(decoder, job);
 }

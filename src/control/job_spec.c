@@ -8,6 +8,8 @@
 #include "model/queue.h"
 
 #define USUAL_MAX_RETRY 3
+#define POLICIES_MAX 512
+#define VOLUMES_MAX 1000
 #define CLAIM_SUFFIX_MASK ((UINT64_C(1) << 48) - 1) /* Twelve hexadecimal digits. */
 
 const char *const job_event_names[EVENT_COUNT] = {
@@ -81,7 +83,8 @@ static struct job_policy read_policy(struct decoder *decoder, const struct value
 
 static struct job_policies read_policies(struct decoder *decoder, const struct value *parent)
 {
-    const struct value *array = read_array(decoder, parent, "policies");
+    const struct value *array =
+        decoder_cap(decoder, read_array(decoder, parent, "policies"), POLICIES_MAX);
     struct job_policies policies = {
         arena_alloc(&decoder->arena, value_count(array), sizeof *policies.items), 0};
     unsigned events = 0;
@@ -178,7 +181,8 @@ static struct job_volume read_volume(struct decoder *decoder, const struct job *
 
 static void read_volumes(struct decoder *decoder, struct job *job)
 {
-    const struct value *array = read_array(decoder, job->spec, "volumes");
+    const struct value *array =
+        decoder_cap(decoder, read_array(decoder, job->spec, "volumes"), VOLUMES_MAX);
     job->volumes = arena_alloc(&decoder->arena, value_count(array), sizeof *job->volumes);
     VALUE_FOR_EACH (item, array) {
         struct job_volume volume = read_volume(decoder, job, item);

@@ -1,11 +1,14 @@
 #include "control/job_supply.h"
 
+#include <string.h>
+
 #include "control/job_fittings.h"
 #include "control/job_group.h"
 #include "control/job_pod.h"
 #include "model/queue.h"
 
 #define CREATES_A_ROUND_MAX 500
+#define CREATED_BYTES_A_ROUND_MAX (4 << 20)
 
 const char *queue_refusal(struct round *round, const char *name)
 {
@@ -83,11 +86,19 @@ static bool is_ready_for_dependents(const struct job_run *run, const struct task
     return ready >= task->least;
 }
 
-static bool may_start(const struct job_run *run, const struct task *task)
+static const bool *readiness_by_task(const struct job_run *run)
+{
+    bool *is_ready = arena_alloc(&run->round->arena, run->job.task_count, sizeof *is_ready);
+    for (size_t i = 0; i < run->job.task_count; i++)
+        is_ready[i] = is_ready_for_dependents(run, &run->job.tasks[i]);
+    return is_ready;
+}
+
+static bool may_start(const struct job *job, const struct task *task, const bool *is_ready)
 {
     size_t ready = 0;
     for (size_t i = 0; i < task->depends_on.count; i++)
-        ready += is_ready_for_dependents(run, job_task_named(&run->job, task->depends_on.items[i]));
+        ready += is_ready[job_task_named(job, task->depends_on.items[i]) - job->tasks];
     return ready == task->depends_on.count || (ready && task->depends_on_any);
 }
 
@@ -105,16 +116,19 @@ static void create_pods(struct job_run *run)
     struct round *round = run->round;
     const struct job_stamp stamp = {run->group->name, run->version, run->retries};
     size_t left = round->failure.reason ? 1 : CREATES_A_ROUND_MAX;
+    size_t bytes = 0;
+    const bool *is_ready = readiness_by_task(run);
     for (const struct task *task = run->job.tasks; task < run->job.tasks + run->job.task_count;
          task++) {
-        int64_t end = may_start(run, task) ? task->replicas : 0;
+        int64_t end = may_start(&run->job, task, is_ready) ? task->replicas : 0;
         for (int64_t index = 0; left && index < end; index++) {
             if (run->memory.slots[slot_of(task, index)] != SLOT_EMPTY ||
                 !name_is_free(run, task, index))
                 continue;
             round_create(round, API_POD, job_pod_make(&run->job, task, index, stamp),
                          "FailedCreate");
-            left--;
+            bytes += strlen(round->deeds.items[round->deeds.count - 1].body);
+            left = bytes < CREATED_BYTES_A_ROUND_MAX ? left - 1 : 0;
         }
     }
 }

@@ -6,9 +6,8 @@ static wide read_milli(struct decoder *decoder, const struct value *value)
     return milli < INT64_MAX ? milli : (wide)read_quantity(decoder, value, IN_UNITS).amount * MILLI;
 }
 
-struct amounts read_amounts(struct decoder *decoder, const struct value *parent, const char *key)
+struct amounts read_all_amounts(struct decoder *decoder, const struct value *map)
 {
-    const struct value *map = read_object(decoder, parent, key);
     struct amounts amounts = {0};
     amounts.items = arena_alloc(&decoder->arena, value_count(map), sizeof *amounts.items);
     VALUE_FOR_EACH (member, map) {
@@ -18,6 +17,12 @@ struct amounts read_amounts(struct decoder *decoder, const struct value *parent,
     }
     decoder_note(decoder, NULL);
     return amounts;
+}
+
+struct amounts read_amounts(struct decoder *decoder, const struct value *parent, const char *key)
+{
+    const struct value *map = read_object(decoder, parent, key);
+    return read_all_amounts(decoder, decoder_cap(decoder, map, RESOURCE_NAMES_MAX));
 }
 
 json_t *json_amounts(struct amounts amounts)

@@ -2,27 +2,27 @@
 
 #include "base/mem.h"
 
+#define FEW_STATUSES 16
+
 const struct value *container_resource(const struct container *container, const char *resource)
 {
     const struct value *limit = value_get(container->limits, resource);
     return limit ? limit : value_get(container->requests, resource);
 }
 
-/* Statuses are nearly always in the order of the spec, so look at the next one first. */
-static const struct value *find_status(const struct value *statuses, const struct value **next,
-                                       const char *name)
+/* The kubelet sorts statuses by name, so many are looked up in a table. */
+static struct map index_statuses(const struct value *statuses)
 {
-    const struct value *status = *next;
-    if (!text_equal(value_get_text(status, "name"), name))
-        status = value_find(statuses, "name", name);
-    *next = status ? value_next(status) : NULL;
-    return status;
+    struct map by_name = {0};
+    VALUE_FOR_EACH (status, value_count(statuses) > FEW_STATUSES ? statuses : NULL)
+        map_put(&by_name, text_or(value_get_text(status, "name"), ""), (void *)status);
+    return by_name;
 }
 
 static void add_all(struct decoder *decoder, const struct value *specs,
                     const struct value *statuses, bool listed_as_init, struct containers *out)
 {
-    const struct value *next_status = value_first(statuses);
+    struct map by_name = index_statuses(statuses);
     VALUE_FOR_EACH (value, specs) {
         struct container *container = &out->items[out->count++];
         const struct value *resources = read_object(decoder, value, "resources");
@@ -33,8 +33,10 @@ static void add_all(struct decoder *decoder, const struct value *specs,
         container->value = value;
         container->requests = read_object(decoder, resources, "requests");
         container->limits = read_object(decoder, resources, "limits");
-        container->status = find_status(statuses, &next_status, container->name);
+        container->status = by_name.count ? map_get(&by_name, container->name)
+                                          : value_find(statuses, "name", container->name);
     }
+    map_free(&by_name);
 }
 
 struct containers read_containers(struct decoder *decoder, const struct value *spec,

@@ -6,6 +6,9 @@
 #include "base/timestamp.h"
 #include "dialect/kinds.h"
 
+/* Each walks the object for its path, and one list can give cause for a million. */
+#define COMPLAINTS_MAX 200
+
 #define USUAL_FINGERPRINT_BYTES 900
 #define NOTE_MARK '\xFF' /* It occurs in no UTF-8, and is doubled where invalid text has it. */
 
@@ -49,6 +52,8 @@ uint64_t decoder_digest(const struct decoder *decoder)
 const char *decoder_complaint(struct decoder *decoder, const struct value *value,
                               const char *format, ...)
 {
+    if (++decoder->complaints > COMPLAINTS_MAX)
+        return "it has too many faults to name";
     struct buf text = {0};
     value_path(decoder->root, value, &text);
     buf_separate(&text, ": ");
@@ -70,6 +75,15 @@ void decoder_fault(struct decoder *decoder, const char *complaint)
 {
     if (!decoder->fault)
         decoder->fault = complaint;
+}
+
+const struct value *decoder_cap(struct decoder *decoder, const struct value *container, size_t most)
+{
+    if (value_count(container) <= most)
+        return container;
+    DECODER_REFUSE(decoder, container, "has %zu entries, and the limit is %zu",
+                   value_count(container), most);
+    return NULL;
 }
 
 static void expected(struct decoder *decoder, const struct value *value, const char *what)
@@ -242,7 +256,8 @@ struct quantity read_quantity(struct decoder *decoder, const struct value *value
 struct resources read_resources(struct decoder *decoder, const struct value *parent,
                                 const char *key)
 {
-    const struct value *map = read_object(decoder, parent, key);
+    const struct value *map =
+        decoder_cap(decoder, read_object(decoder, parent, key), RESOURCE_NAMES_MAX);
     struct resources resources = {0};
     resources.items = arena_alloc(&decoder->arena, value_count(map), sizeof *resources.items);
     VALUE_FOR_EACH (member, map) {

@@ -18,6 +18,8 @@
 #include "model/object.h"
 #include "model/resources.h"
 
+#define RESOURCE_NAMES_MAX 256 /* In one list. They are looked up one by one. */
+
 struct decoder {
     const struct value *root;      /* Paths in messages start here. */
     const struct dialect *dialect; /* Needed by all that has to do with cards. */
@@ -26,6 +28,7 @@ struct decoder {
     const char *fault;         /* In the arena. */
     struct glossary *glossary; /* Or NULL. */
     bool holds_secrets;        /* So complaints name no value. */
+    size_t complaints;
 };
 
 /* Each of these takes NULL for `parent`, and an absent field gives NULL or the fallback. */
@@ -66,6 +69,10 @@ struct quantity read_quantity(struct decoder *decoder, const struct value *value
 /* A map from resource names to quantities. */
 struct resources read_resources(struct decoder *decoder, const struct value *parent,
                                 const char *key);
+
+/* Returns the list or mapping, or NULL with a fault if it has more than `most` entries. */
+const struct value *decoder_cap(struct decoder *decoder, const struct value *container,
+                                size_t most);
 
 /* Adds to the fingerprint something that was learnt without the functions above. */
 void decoder_note(struct decoder *decoder, const char *text);

@@ -2,6 +2,9 @@
 
 #include "base/vec.h"
 
+#define DISKS_MAX 256           /* Each is tried against those of every pod on a node. */
+#define CEPH_NAME_BYTES_MAX 256 /* Longer names count as one if they begin alike. */
+
 enum sharing {
     SHARED_FREELY,
     SHARED_TO_READ,
@@ -70,9 +73,9 @@ static void add_disk(struct decoder *decoder, const struct value *volume,
     struct strings monitors = read_strings(decoder, source, "monitors");
     const char *pool = read_text(decoder, source, "pool", "rbd");
     const char *image = disk.id;
-    for (size_t i = 0; i < monitors.count; i++) {
-        disk.id = arena_printf(&decoder->arena, "%s in %s at %s", text_or(image, ""), pool,
-                               monitors.items[i]);
+    for (size_t i = 0; i < monitors.count && disks->count <= DISKS_MAX; i++) {
+        disk.id = arena_printf(&decoder->arena, "%.*s in %.*s at %s", CEPH_NAME_BYTES_MAX,
+                               text_or(image, ""), CEPH_NAME_BYTES_MAX, pool, monitors.items[i]);
         VEC_PUSH(disks, disk);
     }
     if (!monitors.count)
@@ -85,6 +88,12 @@ void read_inline_disks(struct decoder *decoder, const struct value *spec, struct
     VALUE_FOR_EACH (volume, value_get(spec, "volumes")) {
         if (type_of(volume))
             add_disk(decoder, volume, type_of(volume), &disks);
+    }
+    if (disks.count > DISKS_MAX) {
+        shape_leave_out(shape, decoder_complaint(decoder, value_get(spec, "volumes"),
+                                                 "has more than %d inline disks and Ceph monitors",
+                                                 DISKS_MAX));
+        disks.count = DISKS_MAX;
     }
     decoder_note(decoder, NULL);
     shape->disks = ARENA_COPY(&decoder->arena, &disks);

@@ -11,6 +11,10 @@
 /* Volcano's controller makes such a group, named after their owner, for pods that name none. */
 #define AUTOMATIC_PREFIX "podgroup-"
 
+/* Each pod of a gang is tried against each of its roles and rules. A Job has up to 1,000 tasks. */
+#define ROLES_MAX 1000
+#define PART_RULE_VALUES_MAX 16000
+
 static struct gang_spec *begin(struct decoder *decoder, enum kind kind,
                                const struct value *metadata)
 {
@@ -32,7 +36,8 @@ static struct closeness read_topology(struct decoder *decoder, const struct valu
 
 static void read_roles(struct decoder *decoder, const struct value *spec, struct gang_spec *gang)
 {
-    const struct value *map = read_object(decoder, spec, "minTaskMember");
+    const struct value *map =
+        decoder_cap(decoder, read_object(decoder, spec, "minTaskMember"), ROLES_MAX);
     gang->roles = arena_alloc(&decoder->arena, value_count(map), sizeof *gang->roles);
     VALUE_FOR_EACH (member, map) {
         decoder_note(decoder, member->key);
@@ -43,7 +48,12 @@ static void read_roles(struct decoder *decoder, const struct value *spec, struct
 
 static void read_parts(struct decoder *decoder, const struct value *spec, struct gang_spec *gang)
 {
-    const struct value *array = read_array(decoder, spec, "subGroupPolicy");
+    const struct value *array =
+        decoder_cap(decoder, read_array(decoder, spec, "subGroupPolicy"), ROLES_MAX);
+    if (value_span(array) > PART_RULE_VALUES_MAX) {
+        DECODER_REFUSE(decoder, array, "has more than %d values", PART_RULE_VALUES_MAX);
+        return;
+    }
     gang->parts = arena_alloc(&decoder->arena, value_count(array), sizeof *gang->parts);
     VALUE_FOR_EACH (item, array) {
         struct part_rule *rule = &gang->parts[gang->part_count++];

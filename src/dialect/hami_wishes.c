@@ -1,5 +1,7 @@
 #include "dialect/hami_wishes.h"
 
+#include <string.h>
+
 #include "dialect/hami_request.h"
 
 #define NODE_POLICY_ANNOTATION "hami.io/node-scheduler-policy"
@@ -7,20 +9,39 @@
 #define WEIGHTS_ANNOTATION "hami.io/device-scoring-weights"
 #define WEIGHT_MAX 1000000
 
+/* A filter is tried on every card. */
+#define FILTER_BYTES_MAX 65536
+#define FILTER_ITEMS_MAX 1024
+
 static struct strings read_list(struct decoder *decoder, const struct value *annotations,
                                 const char *key)
 {
     return text_split_list(&decoder->arena, peek_text(decoder, value_get(annotations, key)));
 }
 
+static struct strings read_filter_list(struct decoder *decoder, const struct value *annotations,
+                                       const char *key, struct shape *shape)
+{
+    const struct value *annotation = value_get(annotations, key);
+    const char *text = text_or(peek_text(decoder, annotation), NULL);
+    bool is_long = text && strlen(text) > FILTER_BYTES_MAX;
+    struct strings items = text_split_list(&decoder->arena, is_long ? NULL : text);
+    if (is_long || items.count > FILTER_ITEMS_MAX)
+        shape_refuse(shape, WAIT_UNSUPPORTED,
+                     decoder_complaint(decoder, annotation, "has more than %d items or %d bytes",
+                                       FILTER_ITEMS_MAX, FILTER_BYTES_MAX));
+    return items;
+}
+
 static void read_filter(struct decoder *decoder, const struct vendor *vendor,
                         const struct value *annotations, struct shape *shape)
 {
     struct card_filter *filter = &shape->card_filter;
-    filter->types = read_list(decoder, annotations, vendor->use_types);
-    filter->not_types = read_list(decoder, annotations, vendor->avoid_types);
-    filter->ids = read_list(decoder, annotations, vendor->use_ids);
-    filter->not_ids = read_list(decoder, annotations, vendor->avoid_ids);
+    filter->types = read_filter_list(decoder, annotations, vendor->use_types, shape);
+    filter->not_types = read_filter_list(decoder, annotations, vendor->avoid_types, shape);
+    filter->ids = read_filter_list(decoder, annotations, vendor->use_ids, shape);
+    filter->not_ids = read_filter_list(decoder, annotations, vendor->avoid_ids, shape);
+    read_filter_list(decoder, annotations, vendor->modes, shape); /* Only for its size. */
     filter->modes = hami_wants_soft_mode(decoder, vendor, annotations)
                         ? SOFT_MODE
                         : read_text(decoder, annotations, vendor->modes, NULL);

@@ -6,6 +6,8 @@
 
 /* Each rule costs a pass over the nodes at every try. */
 #define RULES_MAX 64
+/* Each value costs a pass over the pods, and a bound pod's terms are tried on every other. */
+#define RULE_VALUES_MAX 2000
 
 static const char *fingerprint_since(struct decoder *decoder, size_t start)
 {
@@ -118,8 +120,19 @@ static struct spread read_spread(struct decoder *decoder, const struct value *ru
 void read_peer_rules(struct decoder *decoder, const struct value *spec, const struct pod *pod,
                      struct shape *shape)
 {
-    shape->terms = read_terms(decoder, read_object(decoder, spec, "affinity"), pod);
+    const struct value *affinity = read_object(decoder, spec, "affinity");
     const struct value *rules = read_array(decoder, spec, "topologySpreadConstraints");
+    size_t values = value_span(value_get(affinity, "podAffinity")) +
+                    value_span(value_get(affinity, "podAntiAffinity")) + value_span(rules);
+    if (values > RULE_VALUES_MAX) {
+        shape_leave_out(
+            shape, decoder_complaint(
+                       decoder, spec,
+                       "has more than %d values in its pod affinity terms and spread constraints",
+                       RULE_VALUES_MAX));
+        return;
+    }
+    shape->terms = read_terms(decoder, affinity, pod);
     struct spreads *spreads = &shape->spreads;
     spreads->items = arena_alloc(&decoder->arena, value_count(rules), sizeof *spreads->items);
     VALUE_FOR_EACH (rule, rules)

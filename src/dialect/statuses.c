@@ -87,7 +87,8 @@ struct queue_status read_queue_status(struct decoder *decoder, const struct valu
 {
     const char *fault = decoder->fault;
     const struct value *status = read_object(decoder, root, "status");
-    struct queue_status shown = {.allocated = read_amounts(decoder, status, "allocated")};
+    struct queue_status shown = {
+        .allocated = read_all_amounts(decoder, read_object(decoder, status, "allocated"))};
     for (enum phase phase = PHASE_PENDING; phase < PHASE_COUNT; phase++)
         shown.groups[phase] = read_int(decoder, status, phases[phase].count_key, 0);
     decoder->fault = fault;

@@ -59,6 +59,11 @@ uint64_t shape_digest_tastes(const struct shape *shape)
     return digest_strings(digest, shape->card_filter.not_types);
 }
 
+void shape_leave_out(struct shape *shape, const char *message)
+{
+    shape->referral = shape->excess = message;
+}
+
 struct shape *shape_hold(struct shape *shape)
 {
     shape->holders++;

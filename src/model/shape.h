@@ -99,6 +99,7 @@ struct shape {
     const char *refusal; /* Why no node will do, whatever the cluster holds; or NULL. */
     enum wait_reason refusal_reason;
     const char *referral; /* Why only kube-scheduler can choose its node; or NULL. */
+    const char *excess;   /* A part of the spec that was too large to read; or NULL. */
     const char *warning;  /* Something that its owner should hear, though it can run; or NULL. */
 };
 
@@ -107,6 +108,10 @@ void shape_refuse(struct shape *shape, enum wait_reason reason, const char *mess
 
 /* Of the labels, taints and types of card that it accepts. */
 uint64_t shape_digest_tastes(const struct shape *shape);
+
+/* Likewise, for a part that is left out. allot then places no such pod, and one that is bound
+ * anyway is booked without that part. */
+void shape_leave_out(struct shape *shape, const char *message);
 
 struct shape *shape_hold(struct shape *shape);
 void shape_release(struct shape *shape); /* Accepts NULL. */

@@ -37,6 +37,19 @@ static void describe_faults(const struct node *node, struct buf *out)
         add(out, "ignored: %s", node->ban_fault);
 }
 
+static void describe_excess(const struct node *node, struct buf *out)
+{
+    const struct pod *first = NULL;
+    LIST_FOR_EACH (link, &node->pods) {
+        const struct pod *pod = pod_on_node(link);
+        if (pod->shape->excess && (!first || pod_compare_names(pod, first) < 0))
+            first = pod;
+    }
+    if (first)
+        add(out, "ignored in pod %s/%s: %s", first->object.ns, first->object.name,
+            first->shape->excess);
+}
+
 static int compare_resources(const void *a, const void *b)
 {
     return strcmp(((const struct account *)a)->resource, ((const struct account *)b)->resource);
@@ -90,5 +103,6 @@ void trouble_describe(const struct node *node, struct buf *out)
     if (!node->spec)
         return;
     describe_faults(node, out);
+    describe_excess(node, out);
     trouble_describe_shortfalls(node, out);
 }
