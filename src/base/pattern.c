@@ -9,6 +9,8 @@
 #include "base/vec.h"
 
 #define GROUP_DEPTH_MAX 100
+#define WORK_MAX                                                                                   \
+    (10 * PATTERN_STEPS_MAX) /* Each repeat writes its steps again, and {0} drops them. */
 #define UNBOUNDED (-1)
 #define DECIMAL 10
 #define DIGITS "0123456789"
@@ -18,7 +20,7 @@
 struct compiler {
     const char *rest;
     VEC(struct pattern_step) steps;
-    int depth;
+    int depth, work;
     struct err *err;
 };
 
@@ -47,7 +49,8 @@ static bool insert(struct compiler *compiler, int index, struct pattern_step ste
     struct pattern_step *place = &compiler->steps.items[index];
     memmove(place + 1, place, (size_t)later * sizeof step);
     *place = step;
-    return end_of(compiler) <= PATTERN_STEPS_MAX || err_set(compiler->err, TOO_LARGE);
+    return (end_of(compiler) <= PATTERN_STEPS_MAX && ++compiler->work <= WORK_MAX) ||
+           err_set(compiler->err, TOO_LARGE);
 }
 
 static bool emit(struct compiler *compiler, enum step_kind kind, int jump, character_set characters)

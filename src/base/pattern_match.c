@@ -23,8 +23,7 @@ static void clear(struct front *front)
         front->has[front->members[--front->count]] = false;
 }
 
-/* Takes every step of `now`, which grows meanwhile. Those that take the character lead to `next`.
- */
+/* Takes every step of `now`, which grows meanwhile. Those that match lead to `next`. */
 static void advance(const struct pattern *pattern, struct front *now, struct front *next,
                     char character, bool is_start)
 {

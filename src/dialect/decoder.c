@@ -8,6 +8,7 @@
 
 /* Each walks the object for its path, and one list can give cause for a million. */
 #define COMPLAINTS_MAX 200
+#define NODE_RESOURCES_MAX 1024 /* Some device plugins offer one for each file in /dev. */
 
 #define USUAL_FINGERPRINT_BYTES 900
 #define NOTE_MARK '\xFF' /* It occurs in no UTF-8, and is doubled where invalid text has it. */
@@ -257,7 +258,7 @@ struct resources read_resources(struct decoder *decoder, const struct value *par
                                 const char *key)
 {
     const struct value *map =
-        decoder_cap(decoder, read_object(decoder, parent, key), RESOURCE_NAMES_MAX);
+        decoder_cap(decoder, read_object(decoder, parent, key), NODE_RESOURCES_MAX);
     struct resources resources = {0};
     resources.items = arena_alloc(&decoder->arena, value_count(map), sizeof *resources.items);
     VALUE_FOR_EACH (member, map) {

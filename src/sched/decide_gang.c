@@ -144,6 +144,9 @@ static struct explanation word_verdict(const struct turn *turn, const char *pros
         buf_printf(&verdict.message, ", and only %zu would fit", muster->furthest);
     buf_printf(&verdict.message, ": %s",
                text_or(buf_text(&cause->message), "there is no such domain for it"));
+    if (muster->gang->closeness.required && turn->sched->domains.too_costly)
+        explanation_add(&verdict, "; HyperNode %s has no members, as they take too long to match",
+                        turn->sched->domains.too_costly);
     explanation_add(&verdict, "%s", prospect);
     return verdict;
 }

@@ -1,93 +1,121 @@
 #include "sched/domains.h"
 
-#include "base/log.h"
+#include <string.h>
+
 #include "base/number.h"
 #include "model/hypernode.h"
 
-/* For one HyperNode. A plain pattern takes one to three steps for each character of a name. */
+/* For one HyperNode's own members. A plain pattern takes up to three for a character of a name. */
 #define MATCHING_STEPS_MAX 20000000
 
-struct building {
-    const struct ledger *ledger;
-    bool *has;          /* By slot. */
-    struct map visited; /* HyperNodes. A ring of them is then no harm. */
+/* What a HyperNode selects by itself. It is worked out once, however many lie above it. */
+struct selection {
+    VEC(size_t) slots;
+    VEC(const char *) children;
     int64_t steps;
 };
 
-static void add_members(struct building *building, const struct hypernode *hypernode);
+struct gathering {
+    const struct map *selections; /* By HyperNode. */
+    bool *has;                    /* By slot. */
+    struct map visited;           /* HyperNodes. A ring of them is then no harm. */
+};
 
-static bool selects(struct building *building, const struct hypernode_member *member,
+static bool is_over_budget(const struct selection *selection)
+{
+    return selection->steps > MATCHING_STEPS_MAX;
+}
+
+static bool selects(struct selection *selection, const struct hypernode_member *member,
                     const char *name, struct labels labels)
 {
-    if (building->steps > MATCHING_STEPS_MAX)
+    if (is_over_budget(selection))
         return false;
     if (member->pattern)
-        return pattern_matches(member->pattern, name, &building->steps);
+        return pattern_matches(member->pattern, name, &selection->steps);
     for (size_t i = 0; i < member->labels->count; i++)
-        building->steps += 1 + (int64_t)member->labels->items[i].values.count;
+        selection->steps += 1 + (int64_t)member->labels->items[i].values.count;
     return selector_matches(*member->labels, labels);
 }
 
-static void add_matching(struct building *building, const struct hypernode_member *member)
+static void select_nodes(struct selection *selection, const struct ledger *ledger,
+                         const struct hypernode_member *member)
 {
-    const struct ledger *ledger = building->ledger;
-    for (size_t slot = 0; !member->is_hypernode && slot < ledger->nodes.count; slot++) {
+    const struct node *named = member->name ? map_get(&ledger->nodes_by_name, member->name) : NULL;
+    if (named && named->spec)
+        VEC_PUSH(&selection->slots, named->slot);
+    for (size_t slot = 0; !member->name && slot < ledger->nodes.count; slot++) {
         const struct node *node = ledger->nodes.items[slot];
-        building->has[slot] |=
-            node->spec && selects(building, member, node->name, node->spec->labels);
-    }
-    for (const struct map_entry *entry = NULL;
-         member->is_hypernode && (entry = map_next(&ledger->objects[KIND_HYPERNODE], entry));) {
-        const struct hypernode *child = entry->value;
-        if (selects(building, member, child->object.name, child->labels))
-            add_members(building, child);
+        if (node->spec && selects(selection, member, node->name, node->spec->labels))
+            VEC_PUSH(&selection->slots, slot);
     }
 }
 
-static void add_member(struct building *building, const struct hypernode_member *member)
+static void select_children(struct selection *selection, const struct ledger *ledger,
+                            const struct hypernode_member *member)
 {
-    const struct ledger *ledger = building->ledger;
-    if (!member->name) {
-        add_matching(building, member);
-    } else if (member->is_hypernode) {
-        add_members(building, ledger_get(ledger, KIND_HYPERNODE, member->name));
-    } else if (ledger_get(ledger, KIND_NODE, member->name)) {
-        building->has[((const struct node *)map_get(&ledger->nodes_by_name, member->name))->slot] =
-            true;
-    }
-}
-
-static void add_members(struct building *building, const struct hypernode *hypernode)
-{
-    if (!hypernode || hypernode->object.fault ||
-        map_get(&building->visited, hypernode->object.name))
+    if (member->name) {
+        VEC_PUSH(&selection->children, member->name);
         return;
-    map_put(&building->visited, hypernode->object.name, building);
-    for (size_t i = 0; i < hypernode->member_count; i++)
-        add_member(building, &hypernode->members[i]);
+    }
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_HYPERNODE]) {
+        const struct hypernode *child = entry->value;
+        if (selects(selection, member, child->object.name, child->labels))
+            VEC_PUSH(&selection->children, child->object.name);
+    }
 }
 
-static struct domain *resolve(const struct ledger *ledger, const struct hypernode *hypernode,
-                              struct arena *arena)
+static struct selection *selection_of(const struct ledger *ledger,
+                                      const struct hypernode *hypernode)
 {
-    struct building building = {ledger,
-                                .has = mem_alloc(ledger->nodes.count, sizeof *building.has)};
-    add_members(&building, hypernode);
-    bool is_whole = building.steps <= MATCHING_STEPS_MAX;
-    if (!is_whole)
-        log_warn("HyperNode %s has no members: matching them takes more than %d steps",
-                 hypernode->object.name, MATCHING_STEPS_MAX);
+    struct selection *selection = mem_alloc(1, sizeof *selection);
+    for (size_t i = 0; !hypernode->object.fault && i < hypernode->member_count; i++) {
+        const struct hypernode_member *member = &hypernode->members[i];
+        (member->is_hypernode ? select_children : select_nodes)(selection, ledger, member);
+    }
+    return selection;
+}
+
+static void selection_free(struct selection *selection)
+{
+    VEC_FREE(&selection->slots);
+    VEC_FREE(&selection->children);
+    free(selection);
+}
+
+static void gather(struct gathering *gathering, const char *name)
+{
+    const struct selection *selection = map_get(gathering->selections, name);
+    if (!selection || is_over_budget(selection) || map_get(&gathering->visited, name))
+        return;
+    map_put(&gathering->visited, name, gathering);
+    for (size_t i = 0; i < selection->slots.count; i++)
+        gathering->has[selection->slots.items[i]] = true;
+    for (size_t i = 0; i < selection->children.count; i++)
+        gather(gathering, selection->children.items[i]);
+}
+
+static struct domain *resolve(struct domains *domains, const struct ledger *ledger,
+                              const struct map *selections, const struct hypernode *hypernode)
+{
+    struct arena *arena = &domains->arena;
+    const char *name = arena_strdup(arena, hypernode->object.name);
+    if (is_over_budget(map_get(selections, name)) &&
+        (!domains->too_costly || strcmp(name, domains->too_costly) < 0))
+        domains->too_costly = name;
+    struct gathering gathering = {selections,
+                                  .has = mem_alloc(ledger->nodes.count, sizeof *gathering.has)};
+    gather(&gathering, name);
     VEC(size_t) slots = {0};
-    for (size_t slot = 0; is_whole && slot < ledger->nodes.count; slot++) {
-        if (building.has[slot])
+    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
+        if (gathering.has[slot])
             VEC_PUSH(&slots, slot);
     }
-    const struct domain domain = {arena_strdup(arena, hypernode->object.name), hypernode->tier,
-                                  arena_strdup(arena, hypernode->tier_name),
+    const struct domain domain = {name, hypernode->tier, arena_strdup(arena, hypernode->tier_name),
                                   ARENA_COPY(arena, &slots), slots.count};
     VEC_FREE(&slots);
-    free(building.has);
-    map_free(&building.visited);
+    free(gathering.has);
+    map_free(&gathering.visited);
     return arena_copy(arena, &domain, 1, sizeof domain);
 }
 
@@ -126,6 +154,20 @@ static struct domain_list by_label(const struct ledger *ledger, const char *key,
     return list;
 }
 
+static void add_hypernodes(struct domains *domains, const struct ledger *ledger)
+{
+    struct map selections = {0};
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_HYPERNODE]) {
+        const struct hypernode *hypernode = entry->value;
+        map_put(&selections, hypernode->object.name, selection_of(ledger, hypernode));
+    }
+    MAP_FOR_EACH (entry, &ledger->objects[KIND_HYPERNODE])
+        VEC_PUSH(&domains->tiered, resolve(domains, ledger, &selections, entry->value));
+    MAP_FOR_EACH (entry, &selections)
+        selection_free(entry->value);
+    map_free(&selections);
+}
+
 static void refresh(struct domains *domains, const struct ledger *ledger,
                     struct strings tier_labels)
 {
@@ -135,8 +177,7 @@ static void refresh(struct domains *domains, const struct ledger *ledger,
     domains_free(domains);
     domains->is_built = true;
     domains->as_of = ledger->clock;
-    MAP_FOR_EACH (entry, &ledger->objects[KIND_HYPERNODE])
-        VEC_PUSH(&domains->tiered, resolve(ledger, entry->value, &domains->arena));
+    add_hypernodes(domains, ledger);
     for (size_t i = 0; i < tier_labels.count; i++) {
         struct domain_list list =
             by_label(ledger, tier_labels.items[i], (int64_t)i + 1, &domains->arena);
@@ -170,4 +211,5 @@ void domains_free(struct domains *domains)
     arena_free(&domains->arena);
     VEC_FREE(&domains->tiered);
     domains->is_built = false;
+    domains->too_costly = NULL;
 }

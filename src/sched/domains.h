@@ -23,6 +23,8 @@ struct domains {
     uint64_t as_of;
     bool is_built;
     VEC(struct domain *) tiered;
+    /* The first HyperNode by name that is empty for want of time; or NULL. */
+    const char *too_costly;
 };
 
 /*

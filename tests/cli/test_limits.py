@@ -1,4 +1,4 @@
-"""Each limit of docs/limits.md, passed by as much as an object can, under caps on memory and CPU."""
+"""Objects and texts far past the limits of docs/limits.md, under caps on memory and CPU time."""
 
 import functools
 import json
@@ -224,7 +224,7 @@ RESTARTS = [{"exitCode": 1 + each, "action": "RestartJob"} for each in range(300
     [
         case(lambda: pod("p", tolerations=[1] * 19000, volumes=[1] * 300000), "mapping", "faults"),
         case(lambda: queue("q", capability=ones(60000)), "the limit is 256", "capability"),
-        case(lambda: node("big", ones(60000)), "the limit is 256", "allocatable"),
+        case(lambda: node("big", ones(60000)), "the limit is 1024", "allocatable"),
         case(lambda: group_with(minResources=ones(60000)), "the limit is 256", "min-resources"),
         case(lambda: group_with(minTaskMember=ones(90000)), "the limit is 1000", "roles"),
         case(lambda: group_with(subGroupPolicy=[{}] * 300000), "the limit is 1000", "parts"),
@@ -242,6 +242,7 @@ RESTARTS = [{"exitCode": 1 + each, "action": "RestartJob"} for each in range(300
         case(lambda: job_with(9, 50000, plugins={"tensorflow": []}), TOO_LARGE, "tensorflow"),
         case(lambda: with_patterns(*["a{3999}"] * 9000), "more than 256 patterns", "patterns"),
         case(lambda: with_patterns("(a{99}){99}"), "repeats too much", "repeats"),
+        case(lambda: with_patterns(*["a{3999}" + "{1}" * 1300] * 256), "repeats too", "rewrites"),
         case(lambda: with_patterns("()" * 500000), "is too long", "long-pattern"),
         case(lambda: with_patterns("(" * 3000), "more than 100 levels", "groups"),
     ],
@@ -257,18 +258,31 @@ def place_in_domain(domain):
     near = gang("g", 1, {}, networkTopology={"mode": "hard", "highestTierAllowed": 1})
     result = capped("-ojson", "-", stdin=as_text(*hosts, domain, *near))
     (member,) = pods_by_name(result.stdout).values()
-    return member["node"], result.stderr
+    return member
 
 
 def test_a_pattern_with_a_vast_automaton_is_matched():
-    host, _ = place_in_domain(with_patterns("[ab]*a[ab]{100}$"))
-    assert host[-101] == "a"
+    assert place_in_domain(with_patterns("[ab]*a[ab]{100}$"))["node"][-101] == "a"
 
 
 def test_patterns_have_a_budget():
-    host, errors = place_in_domain(with_patterns("a", *["(.?){1900}c"] * 255))
-    assert host is None
-    assert "HyperNode h has no members: matching them takes more than" in errors
+    member = place_in_domain(with_patterns("a", *["(.?){1900}c"] * 255))
+    assert member["node"] is None
+    assert "HyperNode h has no members, as they take too long to match" in member["reason"]
+
+
+def test_the_budget_of_a_hypernode_is_not_spent_by_those_below_it():
+    """Together the racks take 23 million steps."""
+    hosts = [node(f"{'host.' * 40}r{index % 110}-{index}", {"cpu": 1}) for index in range(1000)]
+    racks = [
+        with_patterns(f"r{index}-") | {"metadata": {"name": f"rack{index}"}} for index in range(110)
+    ]
+    spine = with_patterns("^rack")
+    spine["spec"]["tier"] = 2
+    spine["spec"]["members"][0]["type"] = "HyperNode"
+    wide = gang("g", 11, {"cpu": 1}, networkTopology={"mode": "hard", "highestTierAllowed": 2})
+    result = capped("-ojson", "-", stdin=as_text(*hosts, *racks, spine, *wide))
+    assert [each["state"] for each in pods_by_name(result.stdout).values()] == ["placed"] * 11
 
 
 def aliases(leaf):
