@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/vec.h"
+
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
 
 struct cursor {
@@ -28,12 +30,14 @@ static const char *take_name(struct cursor *cursor)
 
 static bool take_values(struct cursor *cursor, bool is_set, struct strings *values)
 {
-    values->items = arena_alloc(cursor->arena, strlen(cursor->at) + 1, sizeof *values->items);
     if (is_set && !take(cursor, "("))
         return false;
+    VEC(const char *) names = {0};
     do
-        values->items[values->count++] = take_name(cursor);
+        VEC_PUSH(&names, take_name(cursor));
     while (is_set && take(cursor, ","));
+    *values = (struct strings){ARENA_COPY(cursor->arena, &names), names.count};
+    VEC_FREE(&names);
     return !is_set || take(cursor, ")");
 }
 
