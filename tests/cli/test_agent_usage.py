@@ -7,6 +7,7 @@ import pytest
 
 from testbed import LOOPBACK
 from testbed.processes import reserve_port
+from tests.saved_files import SAVINGS
 
 from .running import allot
 
@@ -81,3 +82,11 @@ def test_a_wrong_file_is_named_with_its_field(complaint_of, tmp_path, text, comp
     errors = complaint_of(f"--config-file={file}", status=1)
     assert f"{file}: " in errors
     assert complaint in errors
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_a_number_is_judged_however_the_file_was_saved(complaint_of, tmp_path, saving):
+    file = tmp_path / "config"
+    file.write_bytes(SAVINGS[saving]("nvidia:\n  deviceSplitCount: 4\n  deviceCoreScaling: 101\n"))
+    errors = complaint_of(f"--config-file={file}", status=1)
+    assert 'nvidia.deviceCoreScaling: "101" is more than 100' in errors

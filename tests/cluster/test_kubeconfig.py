@@ -12,6 +12,7 @@ from testbed.certificates import Authority
 from testbed.control_plane import ADMIN_GROUP
 from testbed.faults import Fail
 from testbed.tunnel import Tunnel
+from tests.saved_files import SAVINGS
 
 from .traffic import ANYTHING
 
@@ -54,6 +55,16 @@ def test_context_is_the_current_one_unless_named(cluster, proxy, flags, user):
 
     cluster.place_canary()
     assert {request.token for request in proxy.seen(ANYTHING)} == {cluster.plane.tokens[user]}
+
+
+def test_a_file_with_merge_keys_that_powershell_saved_will_do(cluster):
+    merged = SAVINGS["merge-keys"](cluster.kubeconfig().read_text())
+    file = cluster.folder / "saved"
+    file.write_bytes(SAVINGS["powershell"](merged.decode()))
+
+    cluster.launch("--kubeconfig", file)
+
+    cluster.place_canary()
 
 
 def test_unknown_context_is_an_error_that_names_it(cluster):
