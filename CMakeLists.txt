@@ -73,6 +73,7 @@ add_subdirectory(src/limiter)
 
 if(ALLOT_TESTS)
   add_subdirectory(tests/driver)
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/simulation)
   add_subdirectory(tests/stand_ins)
   add_subdirectory(tests/unit)

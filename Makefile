@@ -42,8 +42,14 @@ test: test-build
 test-build:
 	@scripts/install-packages $(if $(filter 0,$(shell id -u)),node,test)
 	@scripts/install-packages browser
+	@scripts/install-packages fuzz
 	@$(call configure,-DALLOT_TESTS=ON)
 	@cmake --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: fuzz
+fuzz:
+	@scripts/install-packages fuzz
+	$(PYTHON) -m testbed.fuzzer $(FUZZ_FLAGS)
 
 .PHONY: promises
 promises:

@@ -13,6 +13,10 @@
 #define TIGHT_CHUNK_BYTES 120
 #define SHARED_BYTES_MAX TIGHT_CHUNK_BYTES /* More than this begins no chunk for others. */
 
+#ifndef ARENA_SHARES_CHUNKS /* The fuzzer's does not, so that ASan guards each block. */
+#define ARENA_SHARES_CHUNKS true
+#endif
+
 /* It is filled from its end, where texts need no padding between them. */
 struct arena_chunk {
     struct arena_chunk *older;
@@ -46,6 +50,8 @@ struct arena arena_tight(size_t expected_bytes)
 static void *take(struct arena *arena, size_t bytes, uint32_t alignment)
 {
     struct arena_chunk *chunk = arena->newest;
+    if (!ARENA_SHARES_CHUNKS)
+        return add_chunk(&arena->newest, bytes)->bytes;
     if (!chunk || chunk->room < bytes) {
         if (bytes > (chunk ? SHARED_BYTES_MAX : CHUNK_BYTES))
             return add_chunk(chunk ? &chunk->older : &arena->newest, bytes)->bytes;

@@ -1,7 +1,5 @@
 #include "base/json.h"
 
-#define COPY_DEPTH_MAX 200
-
 json_t *json_printable(const char *text)
 {
     if (!text)
@@ -20,7 +18,7 @@ json_t *json_decimal(int64_t number)
 
 static json_t *copy_value(const struct value *value, int depth)
 {
-    if (value->type == VALUE_NULL || depth > COPY_DEPTH_MAX)
+    if (value->type == VALUE_NULL || depth > JSON_COPY_DEPTH_MAX)
         return json_null();
     if (value->type == VALUE_STRING)
         return json_string(value->text);

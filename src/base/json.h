@@ -6,13 +6,15 @@
 #include "base/buf.h"
 #include "base/value.h"
 
+#define JSON_COPY_DEPTH_MAX 200
+
 /* A JSON string of any bytes, made safe as buf_append_printable() does. NULL gives null. */
 json_t *json_printable(const char *text);
 
 /* A number as a string, as annotations and quantities have it. */
 json_t *json_decimal(int64_t number);
 
-/* A copy of a parsed value. Whatever is nested deeper than 200 levels becomes null. */
+/* A copy of a parsed value. Whatever is nested deeper than JSON_COPY_DEPTH_MAX becomes null. */
 json_t *json_from_value(const struct value *value);
 
 /* The same of a mapping; anything else, and NULL, gives an empty one. */
