@@ -39,8 +39,12 @@ static json_t *image_with(struct workshop *workshop, const char *block, const ch
     static const char *const fields[] = {"repository", "image", "version"};
     const struct operand_settings *settings = settings_of(workshop);
     struct arena *arena = &workshop->round->arena;
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        scope_get(&workshop->scope, arena_printf(arena, "%s.%s", block, fields[i]));
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        const char *path = arena_printf(arena, "%s.%s", block, fields[i]);
+        const json_t *field = scope_get(&workshop->scope, path);
+        if (field && !json_is_string(field))
+            workshop_fail(workshop, "spec.%s is not text; put it in quotes", path);
+    }
     const json_t *variable = json_object_get(tree_at(settings->blueprint, "imageVariables"), block);
     const char *image =
         image_name(image_fields_of(tree_at(workshop->given, block)),

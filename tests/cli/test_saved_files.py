@@ -61,3 +61,15 @@ def test_a_saved_file_reads_as_the_clean_one(read, reader, saving):
     clean = read(reader, text.encode())
     assert sign in clean
     assert read(reader, SAVINGS[saving](text)) == clean
+
+
+@pytest.mark.parametrize(
+    ("driver", "complaint"),
+    [
+        ("{version: 580}", "spec.driver.version is not text; put it in quotes"),
+        ("{repoConfig: {configMapName: 2024}}", "the name of the ConfigMap for /etc/"),
+    ],
+)
+def test_a_number_where_a_policy_needs_text_is_named(driver, complaint):
+    policy = f"kind: ClusterPolicy\nmetadata: {{name: p}}\nspec: {{driver: {driver}}}"
+    assert complaint in allot(*POLICY_FLAGS, "-", stdin=policy, status=1)[1]
