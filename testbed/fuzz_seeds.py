@@ -95,7 +95,7 @@ TARGETS = {
     ),
     "quantity": Target(128, "base/quantity.c base/duration.c", "9223372036854775807 e- 99999999"),
     "objects": Target(12288, "dialect/*.c control/*.[ch]", "{99} (| )* ^ $", example_samples),
-    "csv": Target(1024, "", 'name count "" ,0 .000 sep=;'),
+    "csv": Target(1024, "sim/trace.c", 'name count "" ,0 .000 sep=;'),
     "expressions": Target(128, "base/cron.c", "*/ feb sun sat 29 59 {2} {1,} (| )* [^ notin !="),
     "operator": Target(8192, "operator/*.[ch]", "100% sha256:", operator_samples),
     "grpc": Target(2048, "net/grpc*.c", "", grpc_samples),

@@ -18,6 +18,7 @@ from testbed.programs import TierUnavailableError
 BUILD = Path(os.environ.get("ALLOT_BUILD", REPOSITORY / "build"))
 # The time limit for a sample is the program's own, which counts CPU time.
 FLAGS = ["-timeout=0", "-rss_limit_mb=2048", "-len_control=20", "-print_final_stats=1"]
+ENVIRONMENT = os.environ | {"UBSAN_OPTIONS": "print_stacktrace=1"}
 LOG_TAIL_BYTES = 6000
 
 
@@ -66,11 +67,10 @@ def run(program: Path, target: str, folder: Path, *flags: str) -> Run:
     (folder / "words").write_text(dictionary(target))
     command = [str(program), f"--target={target}", *FLAGS, *flags, str(corpus)]
     command += [f"-max_len={TARGETS[target].bytes_max}", f"-dict={folder}/words"]
+    command += [f"-artifact_prefix={folder}/"]
     began = time.monotonic()
     with (folder / "log").open("w+", errors="replace") as log:
-        process = subprocess.Popen(
-            [*command, f"-artifact_prefix={folder}/"], stdout=log, stderr=log
-        )
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=ENVIRONMENT)
         _, process.returncode, usage = os.wait4(process.pid, 0)
         log.seek(0)
         cpu_s = usage.ru_utime + usage.ru_stime

@@ -47,6 +47,7 @@ void fuzz_csv(const struct buf *sample)
     struct err err;
     if (file_read_text(save_sample(sample), &text, &err) && save_again(&text, &once))
         CHECK(save_again(&once, &twice) && text_equal(once.bytes, twice.bytes));
+    check_trace(sample);
     buf_free(&text);
     buf_free(&once);
     buf_free(&twice);

@@ -46,6 +46,8 @@ void check_cron(const char *text);
 void check_pattern(const char *text);
 void check_selector(const char *text);
 
+void check_trace(const struct buf *sample);
+
 /* The sample must be YAML. */
 void check_rounds(const struct buf *sample, const struct charter *charter,
                   const struct control_settings *settings);

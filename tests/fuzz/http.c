@@ -157,7 +157,8 @@ void fuzz_http(const struct buf *sample)
     const struct scheduler_options options = {
         {.guests_only = true, .offer_ms = MINUTE_MS}, fuzz_dialect(), .expects_guests = true};
     struct world world = {
-        .controller = {&platform, .options.settings = {"allot", 5, zone_exists, .zone_offset_ms = zone_offset_ms}}};
+        .controller = {&platform, .options.settings = {"allot", 5, zone_exists,
+                                                       .zone_offset_ms = zone_offset_ms}}};
     scheduler_init(&world.scheduler, &platform, &options);
     populate(&world);
     call_extender(&world.scheduler, sample);
