@@ -10,6 +10,7 @@ from testbed import REPOSITORY
 SAMPLES = REPOSITORY / "tests" / "fuzz" / "seeds"
 DATA, HEADERS, RESET, GO_AWAY, WINDOW_UPDATE = 0, 1, 3, 7, 8
 END_STREAM, END_HEADERS = 1, 4
+REFUSED_STREAM = 7
 USAGE_BYTES = 648
 PACES_BYTES = 48 + 16 * 528  # With the mutex and the time of the last sweep before them.
 
@@ -44,6 +45,8 @@ def grpc_samples() -> list[bytes]:
         request(1) + frame(WINDOW_UPDATE, 0, 1, b"\0\0\0\1") + frame(GO_AWAY, 0, 0, bytes(8)),
         answer(b"0"),
         answer(b"9"),
+        headers(3, END_STREAM, {b":status": b"429", b"retry-after": b"1"})
+        + frame(RESET, 0, 1, struct.pack(">I", REFUSED_STREAM)),
     ]
 
 
@@ -86,7 +89,7 @@ class Target:
 
 
 TARGETS = {
-    "json": Target(2048, "", r'null true false \u0000 \ud83d \ude00 \" \\ e+ -0. {"": ]}'),
+    "json": Target(2048, "sim/dump.c", r'null true false \u0000 \ud83d \ude00 \" \\ e+ -0. {"": ]}'),
     "yaml": Target(
         4096,
         "kube/kubeconfig.c node/setting*.c dialect/*conf*.c dialect/vendor_row.c",
@@ -98,7 +101,7 @@ TARGETS = {
     "csv": Target(1024, "sim/trace.c", 'name count "" ,0 .000 sep=;'),
     "expressions": Target(128, "base/cron.c", "*/ feb sun sat 29 59 {2} {1,} (| )* [^ notin !="),
     "operator": Target(8192, "operator/*.[ch]", "100% sha256:", operator_samples),
-    "grpc": Target(2048, "net/grpc*.c", "", grpc_samples),
+    "grpc": Target(2048, "net/grpc*.c net/http2_session.c", "", grpc_samples),
     "http": Target(4096, "dialect/*.c control/admi*.c daemon/webhook.c"),
     "limiter": Target(USAGE_BYTES + PACES_BYTES, "", "ALTU", limiter_samples),
 }

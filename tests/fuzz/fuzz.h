@@ -11,6 +11,7 @@
 
 #define FUZZ_VALUES_MAX 5000 /* In a sample. Aliases can make far more, which is only slow. */
 #define FUZZ_NOW_MS INT64_C(1800000000000)
+#define EMPTY_SETTINGS "\0\0\0\4\0\0\0\0\0" /* A frame of HTTP/2. */
 
 struct charter;
 struct control_settings;
@@ -30,6 +31,9 @@ size_t mutate_tree(uint8_t *bytes, size_t size, size_t room, uint64_t seed);
 
 const struct dialect *fuzz_dialect(void); /* The built-in vendors. */
 
+/* Thousands of pods are lawful, and only slow. tests/cli/test_limits.py has the ceilings. */
+bool asks_for_many_pods(const struct value *root);
+
 /* A path in a folder of this process's own, which is removed at exit. The caller frees it. */
 char *scratch_path(const char *name);
 
@@ -47,6 +51,8 @@ void check_pattern(const char *text);
 void check_selector(const char *text);
 
 void check_trace(const struct buf *sample);
+void check_http2_client(const struct buf *sample);
+void check_dump(const struct buf *sample, const struct value *root); /* Parsed whole, or NULL. */
 
 /* The sample must be YAML. */
 void check_rounds(const struct buf *sample, const struct charter *charter,

@@ -17,7 +17,6 @@
 #include "net/grpc_channel.h"
 
 #define METHOD "/v1beta1.DevicePlugin/Allocate"
-#define EMPTY_SETTINGS "\0\0\0\4\0\0\0\0\0"
 #define TURNS 6 /* Enough for any sample to be read, and for a call to be answered. */
 
 static struct loop loop;
@@ -151,4 +150,5 @@ void fuzz_grpc(const struct buf *sample)
     }
     try_server(sample);
     try_client(sample);
+    check_http2_client(sample);
 }

@@ -114,6 +114,7 @@ void fuzz_json(const struct buf *sample)
     if (!root)
         check_printable(err.text);
     compare_with_jansson(sample, root);
+    check_dump(sample, root);
     check_splitter(sample, 0, root);
     check_splitter(sample, LIST_DEPTH, root);
     document_free(&document);

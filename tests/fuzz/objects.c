@@ -18,18 +18,22 @@
 
 #define REPLICAS_MAX 16
 
-/* Thousands of pods are lawful, and only slow. tests/cli/test_limits.py has the ceilings. */
-static bool check_size(void *context, const struct value *root, struct err *err)
+bool asks_for_many_pods(const struct value *root)
 {
-    (void)context;
     for (const struct value *value = root; value < root + root->span; value++) {
         int64_t count;
         bool is_count = text_equal(value->key, "replicas") || text_equal(value->key, "parallelism");
         if (is_count && text_to_int(value->text, &count) && count > REPLICAS_MAX &&
             count <= INPUT_PODS_MAX)
-            return err_set(err, "too many pods to try");
+            return true;
     }
-    return root->span <= FUZZ_VALUES_MAX || err_set(err, "too large to try");
+    return false;
+}
+
+static bool is_small(void *context, const struct value *root, struct err *err)
+{
+    (void)context, (void)err;
+    return root->span <= FUZZ_VALUES_MAX && !asks_for_many_pods(root);
 }
 
 /* A successor knows of a pod's cards only from this record. */
@@ -105,7 +109,7 @@ void fuzz_objects(const struct buf *sample)
     const struct control_settings settings = {"allot", 5, zone_exists,
                                               .zone_offset_ms = zone_offset_ms};
     struct err err;
-    if (!yaml_read(sample->bytes, sample->length, check_size, NULL, &err))
+    if (!yaml_read(sample->bytes, sample->length, is_small, NULL, &err))
         return;
     schedule(sample);
     check_rounds(sample, &job_charter, &settings);
