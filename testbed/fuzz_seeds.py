@@ -45,6 +45,7 @@ def grpc_samples() -> list[bytes]:
         request(1) + frame(WINDOW_UPDATE, 0, 1, b"\0\0\0\1") + frame(GO_AWAY, 0, 0, bytes(8)),
         answer(b"0"),
         answer(b"9"),
+        headers(1, END_STREAM, {b":status": b"000"}),
         headers(3, END_STREAM, {b":status": b"429", b"retry-after": b"1"})
         + frame(RESET, 0, 1, struct.pack(">I", REFUSED_STREAM)),
     ]

@@ -10,6 +10,7 @@
 #define WINDOW_BYTES (16 << 20)
 #define SEND_BYTES_MAX 65536
 #define OWN_FIELDS_MAX 6
+#define STATUS_LEAST 100
 
 static struct flight *flight_of(nghttp2_session *handle, int32_t stream)
 {
@@ -34,18 +35,29 @@ void http2_session_cancel(struct http2_session *session, struct flight *flight)
     list_remove(&flight->stream.link);
 }
 
-/* nghttp2 ends both texts with a NUL, and has checked that a status is three digits. */
+/* nghttp2 lets any three digits pass, but a status of 0 would mean that no answer has begun. */
+static void take_status(struct http2_session *session, struct flight *flight, const char *text)
+{
+    int64_t status;
+    if (text_to_int(text, &status) && status >= STATUS_LEAST) {
+        flight->status = (int)status;
+        return;
+    }
+    http2_session_cancel(session, flight);
+    end(session, flight, OUTCOME_FAILED, "the answer has no valid status");
+}
+
+/* nghttp2 ends both texts with a NUL. */
 static int on_header(nghttp2_session *handle, const nghttp2_frame *frame, const uint8_t *name,
                      size_t name_length, const uint8_t *value, size_t value_length, uint8_t flags,
-                     void *context)
+                     void *session)
 {
-    (void)name_length, (void)value_length, (void)flags, (void)context;
+    (void)name_length, (void)value_length, (void)flags;
     struct flight *flight = flight_of(handle, frame->hd.stream_id);
-    int64_t status;
     if (!flight)
         return 0;
-    if (text_equal((const char *)name, ":status") && text_to_int((const char *)value, &status))
-        flight->status = (int)status;
+    if (text_equal((const char *)name, ":status"))
+        take_status(session, flight, (const char *)value);
     else if (text_equal((const char *)name, "retry-after"))
         text_to_int((const char *)value, &flight->retry_after_s);
     return 0;
