@@ -156,7 +156,7 @@ static const struct value *ask(struct client *client, struct api_target target, 
     char *path_and_query = text_printf("%s%s", path, query);
     struct exchange exchange = {client, target, request, .err = err};
     exchange.deadline_ms = add64(loop_now_ms(), client->timeout_ms);
-    exchange.request.lane = LANE_WATCH; /* The one that is fit for large answers. */
+    exchange.request.only_once = !text_equal(request.method, "GET");
     exchange.request.path = path_and_query;
     exchange.request.silence_ms = API_REQUEST_MOST_MS;
     exchange.request.on_data = on_data;

@@ -24,6 +24,7 @@ struct flight {
     size_t body_length;
     struct header *headers;
     size_t header_count;
+    bool only_once;
 
     /* Returns false to fail the flight. It must not send or cancel. */
     bool (*on_body)(struct flight *flight, const char *bytes, size_t length);

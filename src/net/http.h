@@ -56,6 +56,7 @@ struct http_request {
     void *context;
 
     const char *accept; /* NULL for plain JSON. */
+    bool only_once;     /* It is not sent again if its connection breaks under it. */
 };
 
 struct http_call; /* Opaque; each carrier has its own. */

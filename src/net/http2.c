@@ -49,7 +49,8 @@ static enum outcome outcome_of_loss(enum wire_state state, const struct flight *
         return OUTCOME_NO_HTTP2;
     if (state != WIRE_BROKEN || flight->status || flight->stream.id == FIRST_STREAM)
         return OUTCOME_FAILED;
-    return OUTCOME_TURNED_AWAY;
+    bool was_sent = flight->stream.id != 0;
+    return was_sent && flight->only_once ? OUTCOME_FAILED : OUTCOME_TURNED_AWAY;
 }
 
 static void give_up(struct http2_connection *connection)

@@ -133,6 +133,7 @@ static void reconnect(struct lane_state *lane)
         list_append(&failed, lane->calls.first);
     }
     close_connections(lane);
+    lane->client->tries_http2 = wire_is_possible(lane->client->endpoint);
     transfers_init(&lane->transfers, lane->client->loop, lane->client->endpoint);
     struct link *link;
     while ((link = list_pop(&failed)))
@@ -205,6 +206,7 @@ struct http_call *http_client_send(struct http_client *client, const struct http
         .path = arena_strdup(&call->arena, request->path),
         .body = arena_strdup(&call->arena, request->body),
         .body_length = request->body ? strlen(request->body) : 0,
+        .only_once = request->only_once,
         .on_body = on_body,
         .on_end = on_end,
     };

@@ -77,6 +77,8 @@ void transfers_send(struct transfers *transfers, struct flight *flight, struct c
 {
     struct transfer *transfer = flight->transfer = mem_alloc(1, sizeof *transfer);
     CURL *easy = transfer->easy = endpoint_open(transfers->endpoint, flight->path, keys);
+    /* libcurl repeats a request only if the connection that broke had been used before. */
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)flight->only_once);
     transfer->multi = &transfers->multi;
     transfer->headers = header_lines(transfers->endpoint, flight);
     if (flight->body)

@@ -188,6 +188,18 @@ TEST(a_request_is_sent_again_only_if_a_used_connection_closes)
     assert_int_equal(rig->server.requests, 2);
 }
 
+TEST(a_request_that_must_not_be_repeated_never_is)
+{
+    struct rig *rig = *state;
+    const struct http_request creation = {.path = PATH_DROP, .body = "x", .only_once = true};
+    expect_echo(rig, PATH_ECHO);
+    rig->server.requests = 0;
+
+    assert_int_equal(await(send_request(rig, creation)).status, STATUS_NONE);
+
+    assert_int_equal(rig->server.requests, 1);
+}
+
 TEST(a_silent_connection_is_replaced)
 {
     struct rig *rig = *state;
@@ -262,6 +274,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_refused_stream_is_sent_again),
         cmocka_unit_test(after_a_goaway_old_streams_go_on_and_new_ones_move),
         cmocka_unit_test(a_request_is_sent_again_only_if_a_used_connection_closes),
+        cmocka_unit_test(a_request_that_must_not_be_repeated_never_is),
         cmocka_unit_test(a_silent_connection_is_replaced),
         cmocka_unit_test(no_request_waits_behind_the_limit_on_streams),
         cmocka_unit_test(calls_that_are_given_up_leave_the_connection_in_use),
