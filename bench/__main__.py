@@ -52,7 +52,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--runs",
         type=int,
-        help=f"default: {HEADLINE_RUNS} for whole-gpus, half-cards and latency, else 1",
+        help=f"default: {HEADLINE_RUNS} for whole-gpus, half-cards, latency and dump, else 1",
     )
     parser.add_argument("--calls", type=int, default=500, help="of /filter, to take the median of")
     parser.add_argument("--traces", type=packing.trace_folder, help="the folder of Alibaba's CSVs")
@@ -151,7 +151,7 @@ OTHER_WORKLOADS: dict[str, Callable[[argparse.Namespace], list[report.Verdict]]]
     jobs.NAME: measure_jobs,
     filter_calls.NAME: measure_filter_calls,
     reclaim_plan.NAME: measure_reclaim_plan,
-    dump.NAME: lambda o: dump.measure(o.dumped_pods, o.runs),
+    dump.NAME: lambda o: dump.measure(o.dumped_pods, o.headline_runs),
     limiter.NAME: lambda _: limiter.measure(),
     agent.NAME: lambda _: measure_agent(),
     joining.NAME: lambda o: joining.measure(o.nodes),

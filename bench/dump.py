@@ -1,8 +1,8 @@
 """Loads a large cluster from a file, with load_dump.c and then with `allot simulate`."""
 
+import contextlib
 import itertools
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -11,7 +11,7 @@ import textwrap
 import time
 import uuid
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench import report, running_pod, usage
@@ -32,6 +32,7 @@ SIZES = ({"cpu": "1", "memory": "4Gi"}, {"cpu": "2", "memory": "12Gi"}, {"cpu": 
 FIRST_VERSION = 100_000_000
 BYTES_PER_MIB = 1 << 20
 KUBECTL_INDENT = 4
+POLL_SECONDS = 0.01
 LAYOUTS = {"Compact": None, "Indented, as by kubectl": KUBECTL_INDENT}
 
 HEADINGS = ("The file", "Size", "Loaded in", "Memory a pod", "All of simulate", "Its peak memory")
@@ -112,18 +113,21 @@ def _write_list(file: Path, items: Iterator[str]) -> None:
 
 
 def _simulate(*files: Path) -> tuple[float, float]:
-    """Its time, and its peak memory in MiB."""
-    start = time.monotonic()
-    command = [binary(), "simulate", "-o", "json", *files]
+    """Its time, and its peak memory in MiB. wait4() would count this process's into that."""
+    start, peak_mib = time.monotonic(), 0.0
+    command: list[str | Path] = [binary(), "simulate", "-o", "json", *files]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
-        _, status, resources = os.wait4(child.pid, 0)
-    if status:
+        while child.poll() is None:
+            with contextlib.suppress(KeyError, OSError):  # It has just ended.
+                peak_mib = usage.peak_memory_mib(child.pid)
+            time.sleep(POLL_SECONDS)
+    if child.returncode:
         raise WrongResultError(f"{NAME}: allot simulate failed")
-    return time.monotonic() - start, resources.ru_maxrss / usage.KIB_PER_MIB
+    return time.monotonic() - start, peak_mib
 
 
-def _load(nodes_file: Path, pods_file: Path, pods: int) -> Result:
-    """`make bench` builds the program beside allot."""
+def _load(nodes_file: Path, pods_file: Path, pods: int) -> tuple[float, float]:
+    """Its time, and its bytes a pod. `make bench` builds the program beside allot."""
     command = [binary().with_name(PROGRAM), nodes_file, pods_file]
     answer = subprocess.run(command, capture_output=True, text=True, check=False)
     if answer.returncode:
@@ -133,16 +137,11 @@ def _load(nodes_file: Path, pods_file: Path, pods: int) -> Result:
     figures = json.loads(answer.stdout)
     if figures["booked_pods"] != pods:
         raise WrongResultError(f"{NAME}: {figures['booked_pods']} of {pods} pods were booked")
-    return Result(
-        pods_file.stat().st_size / BYTES_PER_MIB,
-        figures["milliseconds"] / usage.MILLISECONDS_PER_SECOND,
-        figures["pod_bytes"] / pods,
-        *_simulate(nodes_file, pods_file),
-    )
+    return figures["milliseconds"] / usage.MILLISECONDS_PER_SECOND, figures["pod_bytes"] / pods
 
 
 def run(pods: int, runs: int) -> dict[str, Result]:
-    """Medians, by the file's layout."""
+    """By the file's layout. The figures of loading are medians."""
     nodes = -(-pods // PODS_PER_NODE)
     results = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -151,8 +150,11 @@ def run(pods: int, runs: int) -> dict[str, Result]:
             print(f"Writing {pods} pods for {NAME}: {layout}", file=sys.stderr)
             _write_list(nodes_file, (_encode(_node(index), indent) for index in range(nodes)))
             _write_list(pods_file, _pods(pods, nodes, indent))
-            figures = (astuple(_load(nodes_file, pods_file, pods)) for _ in range(runs))
-            results[layout] = Result(*map(statistics.median, zip(*figures, strict=True)))
+            simulated = _simulate(nodes_file, pods_file)
+            loads = (_load(nodes_file, pods_file, pods) for _ in range(runs))
+            seconds, bytes_per_pod = map(statistics.median, zip(*loads, strict=True))
+            file_mib = pods_file.stat().st_size / BYTES_PER_MIB
+            results[layout] = Result(file_mib, seconds, bytes_per_pod, *simulated)
     return results
 
 
