@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define ENTRIES_MAX 64  /* They are searched one by one. */
+#define ENTRIES_MAX 128 /* They are searched one by one. */
 #define FIRST_BYTES 360 /* What a Deployment needs. */
 
 struct entry {

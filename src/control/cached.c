@@ -62,11 +62,23 @@ static void read_content(struct decoder *decoder, const struct value *root, stru
         cached->resident = resident_facts_decode(decoder, root);
 }
 
-struct cached *cached_decode(enum api_kind kind, const struct value *root)
+/* Most labels are the same on all nodes, and on all pods of one owner. */
+static struct glossary *open_glossary(struct map *glossaries, enum api_kind kind,
+                                      const struct value *metadata)
 {
-    struct decoder decoder = {.root = root};
+    const char *group = kind == API_NODE ? api_kinds[kind].name : NULL;
+    if (kind == API_RESIDENT)
+        group = value_get_text(controller_reference(metadata), "uid");
+    return glossaries && group ? glossary_open(glossaries, group) : NULL;
+}
+
+struct cached *cached_decode_sharing(struct map *glossaries, enum api_kind kind,
+                                     const struct value *root)
+{
     const struct value *metadata = value_get(root, "metadata");
+    struct decoder decoder = {root, .glossary = open_glossary(glossaries, kind, metadata)};
     struct cached *cached = arena_alloc(&decoder.arena, 1, sizeof *cached);
+    cached->glossary = decoder.glossary;
     cached->kind = kind;
     cached->ns =
         read_text(&decoder, metadata, "namespace", api_kinds[kind].is_global ? "" : "default");
@@ -86,6 +98,9 @@ struct cached *cached_decode(enum api_kind kind, const struct value *root)
 
 void cached_free(struct cached *cached)
 {
-    struct arena arena = cached ? cached->arena : (struct arena){0};
+    if (!cached)
+        return;
+    struct arena arena = cached->arena;
+    glossary_release(cached->glossary);
     arena_free(&arena);
 }

@@ -8,7 +8,8 @@
 #include "control/resident_facts.h"
 
 struct cached {
-    struct arena arena; /* Owns the object itself and all that it points to. */
+    struct arena arena;        /* Owns the object itself and all that it points to. */
+    struct glossary *glossary; /* Or NULL. It has the texts that the arena lacks. */
     enum api_kind kind;
     const char *key, *ns, *name, *uid;
     const char *owner_uid; /* Of its controller, or NULL. */
@@ -31,7 +32,14 @@ struct cached {
     struct link by_owner, by_index;
 };
 
-struct cached *cached_decode(enum api_kind kind, const struct value *root);
+struct cached *cached_decode_sharing(struct map *glossaries, enum api_kind kind,
+                                     const struct value *root);
+
+static inline struct cached *cached_decode(enum api_kind kind, const struct value *root)
+{
+    return cached_decode_sharing(NULL, kind, root);
+}
+
 void cached_free(struct cached *cached); /* Accepts NULL. */
 
 /* Of any object; 0 if it has none. */

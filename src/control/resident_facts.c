@@ -82,7 +82,7 @@ struct resident_facts *resident_facts_decode(struct decoder *decoder, const stru
     facts->labels = read_labels(decoder, metadata, "labels");
     facts->gang = read_gang_name(decoder, metadata);
     if (text_equal(value_get_text(owner, "kind"), "DaemonSet"))
-        facts->daemon_set = read_text(decoder, owner, "name", "");
+        facts->daemon_set = read_shared_text(decoder, owner, "name", "");
     facts->uses_gpus = uses_gpus(decoder, spec, annotations);
     facts->has_empty_dir = has_empty_dir(spec);
     facts->is_static = value_get(annotations, STATIC_POD_ANNOTATION) != NULL;
@@ -91,7 +91,7 @@ struct resident_facts *resident_facts_decode(struct decoder *decoder, const stru
     read_troubles(decoder, value_get(status, "containerStatuses"), facts);
     facts->driver_digest =
         arena_strdup(&decoder->arena, peek_text(decoder, driver_digest_of(spec)));
-    facts->priority_class = read_text(decoder, spec, "priorityClassName", NULL);
+    facts->priority_class = read_shared_text(decoder, spec, "priorityClassName", NULL);
     if (!owner)
         facts->image =
             read_text(decoder, value_first(value_get(spec, "containers")), "image", NULL);

@@ -26,7 +26,8 @@ static void on_end_list(void *context)
 static void on_put(void *context, const struct value *object)
 {
     struct mirror_feed *feed = context;
-    cache_put(&feed->mirror->cache, cached_decode(feed->kind, object));
+    cache_put(&feed->mirror->cache,
+              cached_decode_sharing(&feed->mirror->glossaries, feed->kind, object));
 }
 
 static void on_remove(void *context, const struct value *object)
@@ -67,6 +68,7 @@ void mirror_free(struct mirror *mirror)
             watch_free(&mirror->feeds[kind].watch);
     }
     cache_free(&mirror->cache);
+    glossary_shelf_free(&mirror->glossaries);
 }
 
 int64_t mirror_tick(struct mirror *mirror)
@@ -106,7 +108,7 @@ void mirror_put_answer(struct mirror *mirror, enum api_kind kind, const struct v
     const struct mirror_feed *feed = &mirror->feeds[kind];
     if (!feed->mirror || feed->watch.denied || object_version(object) <= version_reached(feed))
         return;
-    struct cached *cached = cached_decode(kind, object);
+    struct cached *cached = cached_decode_sharing(&mirror->glossaries, kind, object);
     cached->is_ahead = true;
     cache_put(&mirror->cache, cached);
 }

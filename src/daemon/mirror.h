@@ -19,6 +19,7 @@ struct mirror_feed {
 /* Must not move once it is initialised. */
 struct mirror {
     struct cache cache;
+    struct map glossaries;
     struct mirror_feed feeds[API_KIND_COUNT];
 };
 
