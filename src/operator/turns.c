@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "operator/parties.h"
+#include "operator/upgrade.h"
 #include "operator/upgrade_state.h"
 
 #define SKIP_LABEL "nvidia.com/gpu-driver-upgrade.skip"
@@ -30,10 +31,14 @@ static bool is_marked(const struct gpu_node *node)
 }
 
 /* One that is not ready could not finish, and would keep its place from the others. */
+static bool is_willing(const struct gpu_node *node)
+{
+    return node->object->node->ready && !text_equal(node_label(node, SKIP_LABEL), "true");
+}
+
 static bool may_begin(const struct gpu_node *node)
 {
-    return upgrade_state_of(node) == UPGRADE_REQUIRED && node->object->node->ready &&
-           !text_equal(node_label(node, SKIP_LABEL), "true");
+    return upgrade_state_of(node) == UPGRADE_REQUIRED && is_willing(node);
 }
 
 static struct room limits_of(const struct upgrade_rules *rules, struct gpu_nodes nodes)
@@ -115,18 +120,43 @@ static bool take_room(struct room *room, struct party party)
     return true;
 }
 
+/* Nodes that are yet to be labelled as outdated count too, or the order would be that of the
+ * labels' writes. They are looked for only while some node waits, as that means following their
+ * pods. */
+static void gather(struct waiting_room *waiting, const struct upgrade_rules *rules,
+                   struct gpu_nodes nodes)
+{
+    const struct gpu_node *end = nodes.items + nodes.count;
+    for (const struct gpu_node *node = nodes.items; node < end; node++) {
+        if (node->upgrades == rules && may_begin(node))
+            waiting_room_add(waiting, node);
+    }
+    for (const struct gpu_node *node = nodes.items; waiting->waiters.count && node < end; node++) {
+        if (node->upgrades == rules && upgrade_state_of(node) <= UPGRADE_DONE && is_willing(node) &&
+            upgrade_is_needed(waiting->round, node))
+            waiting_room_add(waiting, node);
+    }
+}
+
+static bool all_may_begin(struct party party)
+{
+    for (size_t i = 0; i < party.count; i++) {
+        if (!may_begin(party.items[i]))
+            return false;
+    }
+    return true;
+}
+
 /* A party that does not fit yet is not overtaken, or it might never find room enough at once. */
 static void give_marks(struct round *round, const struct upgrade_rules *rules,
                        struct gpu_nodes nodes, struct roll_call call)
 {
     struct waiting_room waiting = {.round = round};
-    for (const struct gpu_node *node = nodes.items; node < nodes.items + nodes.count; node++) {
-        if (node->upgrades == rules && may_begin(node))
-            waiting_room_add(&waiting, node);
-    }
+    gather(&waiting, rules, nodes);
     size_t most = (size_t)max64(1, min64(call.soon.places, call.soon.outages));
-    for (struct party party;
-         (party = waiting_room_next(&waiting, most)).count && take_room(&call.now, party);) {
+    for (struct party party; (party = waiting_room_next(&waiting, most)).count;) {
+        if (!all_may_begin(party) || !take_room(&call.now, party))
+            break;
         for (size_t i = 0; i < party.count; i++)
             set_mark(round, party.items[i], "true");
     }

@@ -308,6 +308,24 @@ static void take_step(struct upgrade *upgrade, enum upgrade_state state)
         states[state].step(upgrade);
 }
 
+static bool is_requested(const struct gpu_node *node)
+{
+    return text_equal(node_annotation(node, REQUEST_ANNOTATION), "true");
+}
+
+static bool awaits_successor(struct round *round, const struct gpu_node *node,
+                             const struct cached *pod)
+{
+    return pod && !pod->owner_uid && !pod->terminating && !succession_replaces(round, node, pod);
+}
+
+bool upgrade_is_needed(struct round *round, const struct gpu_node *node)
+{
+    const struct cached *pod = driver_pod_of(round, node);
+    return pod && !pod->terminating && !awaits_successor(round, node, pod) &&
+           (is_requested(node) || pod->resident->retiring || driver_is_outdated(round, node, pod));
+}
+
 void upgrade_step(struct round *round, struct node_edit *edit)
 {
     const struct gpu_node *node = edit->node;
@@ -320,14 +338,12 @@ void upgrade_step(struct round *round, struct node_edit *edit)
     if (node->upgrades->fault)
         return;
     const struct cached *pod = driver_pod_of(round, node);
-    if (pod && !pod->owner_uid && !pod->terminating && !succession_replaces(round, node, pod))
+    if (awaits_successor(round, node, pod))
         return;
-    struct upgrade upgrade = {round, edit, node, pod, .since_ms = upgrade_since(node)};
-    upgrade.is_requested = text_equal(node_annotation(node, REQUEST_ANNOTATION), "true");
-    if (pod && !pod->terminating)
-        upgrade.is_needed =
-            upgrade.is_requested || pod->resident->retiring || driver_is_outdated(round, node, pod);
-    else
+    if (!pod || pod->terminating)
         node_edit_annotation(edit, REQUEST_ANNOTATION, NULL);
+    struct upgrade upgrade = {round, edit, node, pod, .since_ms = upgrade_since(node)};
+    upgrade.is_requested = is_requested(node);
+    upgrade.is_needed = upgrade_is_needed(round, node);
     take_step(&upgrade, upgrade_state_of(node));
 }

@@ -6,4 +6,7 @@
 
 #include "operator/node_edit.h"
 
+/* Whether the node's driver is to be replaced, whatever its state says so far. */
+bool upgrade_is_needed(struct round *round, const struct gpu_node *node);
+
 void upgrade_step(struct round *round, struct node_edit *edit);

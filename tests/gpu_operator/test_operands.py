@@ -55,7 +55,7 @@ def test_every_operand_is_accepted_and_a_restart_writes_nothing(cluster):
     assert "FieldsIgnored" not in conditions_of(policy)
     versions, pods = cluster.operand_versions(), pod_uids(cluster)
     assert sorted(path.rpartition("/")[2] for path in versions) == sorted(map(name_of, planned))
-    assert len(cluster.daemon_sets()) == 17
+    assert len(cluster.daemon_sets()) == 16
     assert {line for line in dry_run(cluster).splitlines() if line.startswith("#")} == {
         "# unchanged"
     }

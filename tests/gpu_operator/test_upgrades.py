@@ -129,6 +129,22 @@ def test_idle_nodes_go_first_and_a_gangs_nodes_together(cluster):
     assert history.unsafe_restarts == set()
 
 
+def test_a_busy_node_does_not_go_first_for_being_labelled_first(cluster):
+    proxy = cluster.start_proxy()
+    cluster.bring_up([gpu_node("busy"), gpu_node("idle")], upgrading("1"), via=proxy)
+    start_tenants(cluster, tenant("work", "busy"))
+    slow = proxy.inject(Hold(match("PATCH", f"{NODES}/idle"), times=1))
+
+    cluster.change_policy(driver={"version": "2"})
+    cluster.wait_for_state("busy", "upgrade-required")
+    cluster.create(gpu_node("canary"))
+    cluster.wait_for_state("canary", "upgrade-done")
+    slow.lift()
+
+    wait_until_upgraded(cluster, ["busy", "idle"])
+    assert History(cluster).beginnings == ["idle", "busy"]
+
+
 def test_nodes_that_are_out_for_any_cause_count_as_unavailable(cluster):
     rules = {"maxParallelUpgrades": 0, "maxUnavailable": 2}
     operator = cluster.bring_up(list(map(gpu_node, "abcd")), upgrading("1", **rules))
@@ -208,7 +224,7 @@ def test_a_failed_node_tries_the_next_version_and_is_opened_if_upgrades_are_swit
     cluster.change_policy(driver={"version": "bad"})
     cluster.wait_for_state("a", FAILED)
     assert "CrashLoopBackOff" in cluster.wait_for_event("a", "DriverUpgradeFailed")["message"]
-    assert cluster.states()["b"] == "upgrade-required"
+    cluster.wait_for_state("b", "upgrade-required")
 
     cluster.kubelets.crashing = {"b"}
     cluster.change_policy(driver={"version": "2"})
