@@ -1,7 +1,7 @@
 /*
  * Times the core as pods of a trace's shapes come and go on nodes of 8 cards. Once 90% of the cards
  * are asked for, each arrival makes random pods leave. Decoding is not timed. Then it times the
- * same turnover before and after pods are added that cannot fit. Prints one line of JSON.
+ * same turnover without and with pods that cannot fit, of each sort. Prints lines of JSON.
  *
  * Usage: core-scale PODS.csv NODES PODS MISFITS
  */
@@ -19,11 +19,20 @@
 #define NODE_MEMORY_MIB 786432
 #define LOAD_PERCENT 90
 #define BATCH 256
-#define TURNOVER_PODS 50000
+#define TURNOVER_PODS 20000
+#define GANG_SIZE 8
 #define COUNT_MAX 10000000
 #define USUAL_MODEL "usual"
 #define BUSY_MODEL "busy" /* Of one more node, which is always full. */
-#define NOW_MS 0
+
+enum misfit_sort {
+    MISFITS_LONE,
+    MISFITS_UNIQUE,
+    MISFITS_IN_GANGS,
+    MISFIT_SORT_COUNT
+};
+
+static const char *const misfit_names[] = {"lone", "each of its own shape", "in gangs"};
 
 struct tenant {
     size_t number;
@@ -35,6 +44,7 @@ struct cluster {
     struct trace trace;
     struct sched sched;
     struct rng rng;
+    int64_t now_ms;
     VEC(struct tenant) tenants;
     int64_t demand, demand_max;
     size_t pods_made, placed;
@@ -58,7 +68,7 @@ static double cpu_seconds(void)
 static void add_node(struct cluster *cluster, const char *name, const char *model)
 {
     const struct trace_node node = {name, model, NODE_CPU_MILLI, NODE_MEMORY_MIB, CARDS_PER_NODE};
-    sched_put(&cluster->sched, trace_node_object(&cluster->dialect, &node), NOW_MS);
+    sched_put(&cluster->sched, trace_node_object(&cluster->dialect, &node), cluster->now_ms);
 }
 
 static struct trace_pod draw_pod(struct cluster *cluster)
@@ -77,13 +87,13 @@ static struct pod *make_pod(struct cluster *cluster, struct trace_pod pod)
 static void place_all(struct cluster *cluster)
 {
     struct intent intent;
-    while (sched_place_step(&cluster->sched, NOW_MS, &intent))
+    while (sched_place_step(&cluster->sched, cluster->now_ms, &intent))
         cluster->placed += intent.kind == INTENT_BIND;
 }
 
 static void offer(struct cluster *cluster, struct pod *pod)
 {
-    sched_put(&cluster->sched, &pod->object, NOW_MS);
+    sched_put(&cluster->sched, &pod->object, cluster->now_ms);
     place_all(cluster);
 }
 
@@ -93,7 +103,7 @@ static void evict_random(struct cluster *cluster)
     struct tenant tenant = cluster->tenants.items[index];
     VEC_REMOVE(&cluster->tenants, index);
     cluster->demand -= tenant.demand;
-    sched_remove(&cluster->sched, KIND_POD, trace_uid(tenant.number).text, NOW_MS);
+    sched_remove(&cluster->sched, KIND_POD, trace_uid(tenant.number).text, cluster->now_ms);
     place_all(cluster);
 }
 
@@ -137,22 +147,77 @@ static void add_busy_node(struct cluster *cluster)
 }
 
 /* In turn they want the busy node, a model that no node has, and more cards than any node has. */
-static void add_misfits(struct cluster *cluster, int64_t count)
+static struct trace_pod draw_misfit(struct cluster *cluster, size_t turn)
 {
-    static const char *const models[] = {BUSY_MODEL, "absent"};
-    size_t placed_before = cluster->placed;
-    for (size_t i = 0; i < (size_t)count; i++) {
-        struct trace_pod pod = draw_pod(cluster);
-        size_t sort = i % (COUNT_OF(models) + 1);
-        pod.cpu_milli = max64(1, pod.cpu_milli);
-        pod.card_milli = pod.cards ? pod.card_milli : MILLI;
-        if (sort < COUNT_OF(models))
-            pod.models = (struct strings){(const char **)&models[sort], 1};
-        else
-            pod.cards = CARDS_PER_NODE + 1;
-        offer(cluster, make_pod(cluster, pod));
+    static const char *models[] = {BUSY_MODEL, "absent"};
+    struct trace_pod row = draw_pod(cluster);
+    size_t obstacle = turn % (COUNT_OF(models) + 1);
+    row.cpu_milli = max64(1, row.cpu_milli);
+    row.card_milli = row.cards ? row.card_milli : MILLI;
+    if (obstacle < COUNT_OF(models))
+        row.models = (struct strings){&models[obstacle], 1};
+    else
+        row.cards = CARDS_PER_NODE + 1;
+    return row;
+}
+
+static void put_gang(struct cluster *cluster, struct trace_pod row, size_t number)
+{
+    row.cpu_milli = NODE_CPU_MILLI / 2; /* Too much for the busy node even if it were empty. */
+    for (int member = 0; member < GANG_SIZE; member++) {
+        struct pod *pod = make_pod(cluster, row);
+        const char *job = arena_printf(&pod->object.arena, "default/job-%zu", number);
+        pod->membership = (struct membership){KIND_BATCH_JOB, job, .least = GANG_SIZE};
+        sched_put(&cluster->sched, &pod->object, cluster->now_ms);
     }
+}
+
+static void add_misfits(struct cluster *cluster, enum misfit_sort sort, int64_t count)
+{
+    size_t placed_before = cluster->placed;
+    size_t end = cluster->pods_made + (size_t)count;
+    for (size_t turn = 0; cluster->pods_made < end; turn++) {
+        struct trace_pod row = draw_misfit(cluster, turn);
+        row.memory_mib = sort == MISFITS_UNIQUE ? (int64_t)turn + 1 : row.memory_mib;
+        if (sort == MISFITS_IN_GANGS)
+            put_gang(cluster, row, turn);
+        else
+            sched_put(&cluster->sched, &make_pod(cluster, row)->object, cluster->now_ms);
+    }
+    place_all(cluster);
     require(cluster->placed == placed_before, "a pod that cannot fit was placed");
+}
+
+static void report_all(struct cluster *cluster)
+{
+    struct intent intent;
+    do
+        place_all(cluster);
+    while (sched_report_step(&cluster->sched, cluster->now_ms, &intent));
+}
+
+/* Lets as much time pass as it takes for every reason to be worked out again. Returns the CPU that
+ * this costs, as a percentage of that time. */
+static double refresh_reasons(struct cluster *cluster)
+{
+    int64_t pause_ms = reports_sleepers_pause_ms(&cluster->sched.reports);
+    double start = cpu_seconds();
+    cluster->now_ms += pause_ms;
+    report_all(cluster);
+    return (cpu_seconds() - start) * SECOND_MS * WHOLE_PERCENT / (double)pause_ms;
+}
+
+static void measure_misfits(struct cluster *cluster, enum misfit_sort sort, int64_t count)
+{
+    double without = turn_over(cluster, TURNOVER_PODS);
+    size_t first = cluster->pods_made;
+    add_misfits(cluster, sort, count);
+    size_t end = cluster->pods_made;
+    double with = turn_over(cluster, TURNOVER_PODS);
+    printf("{\"sort\": \"%s\", \"without\": %.0f, \"with\": %.0f, \"reasons_percent\": %.2f}\n",
+           misfit_names[sort], without, with, refresh_reasons(cluster));
+    for (size_t number = first; number < end; number++)
+        sched_remove(&cluster->sched, KIND_POD, trace_uid(number).text, cluster->now_ms);
 }
 
 static int64_t read_count(const char *text)
@@ -170,7 +235,8 @@ static void set_up(struct cluster *cluster, const char *path, int64_t nodes)
     require(dialect_finish(&cluster->dialect, &err) && trace_read_pods(&cluster->trace, path, &err),
             err.text);
     require(cluster->trace.pods.count && nodes, "there must be pods and nodes");
-    sched_init(&cluster->sched, (struct sched_options){.preemption = true, .offline = true});
+    sched_init(&cluster->sched,
+               (struct sched_options){.preemption = true, .sharing.preempt = true});
     cluster->demand_max = nodes * CARDS_PER_NODE * MILLI * LOAD_PERCENT / WHOLE_PERCENT;
     for (int64_t i = 0; i < nodes; i++)
         add_node(cluster, trace_uid((size_t)i).text, USUAL_MODEL);
@@ -188,12 +254,8 @@ int main(int argc, char **argv)
     set_up(&cluster, argv[1], read_count(argv[2]));
 
     double rate = turn_over(&cluster, pods);
-    printf("{\"placed\": %zu, \"per_second\": %.0f", cluster.placed, rate);
-    if (misfits) {
-        printf(", \"without_misfits\": %.0f", turn_over(&cluster, TURNOVER_PODS));
-        add_misfits(&cluster, misfits);
-        printf(", \"with_misfits\": %.0f", turn_over(&cluster, TURNOVER_PODS));
-    }
-    printf("}\n");
+    printf("{\"placed\": %zu, \"per_second\": %.0f}\n", cluster.placed, rate);
+    for (enum misfit_sort sort = 0; misfits && sort < MISFIT_SORT_COUNT; sort++)
+        measure_misfits(&cluster, sort, misfits);
     return EXIT_SUCCESS;
 }

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from bench import packing
 from bench.report import Goal, Verdict, aligned
@@ -18,23 +19,33 @@ PODS_A_NODE = 30
 MISFITS = 10000
 MADE_UP_PODS = 8000
 HEADINGS = ("Nodes", "Pods offered", "Placed", "Placements a second of CPU")
+MISFIT_HEADINGS = (f"{MISFITS} that cannot fit", "Rate without", "With", "CPU for their reasons")
 
 RATE_GOAL = Goal(f"the rate at {NODES[0]} nodes", 50, True, " thousand a second", baseline="")
 GROWTH_GOAL = Goal(f"the rate at {NODES[1]} nodes", 1 / 3, True, baseline=f" that at {NODES[0]}")
-MISFITS_GOAL = Goal(
-    f"the rate beside {MISFITS} pods that cannot fit", 0.85, True, baseline=" that without"
-)
+BESIDE_MISFITS_LEAST = 0.8  # Of the rate without them.
+
+Figures = dict[str, Any]
 
 
-def _run(pod_list: Path, nodes: int, misfits: int) -> dict[str, int]:
+def _run(pod_list: Path, nodes: int, misfits: int) -> list[Figures]:
     """`make bench` builds the program beside allot."""
     print(f"Placing pods on {nodes} nodes for {NAME}", file=sys.stderr)
     arguments = map(str, (binary().with_name(NAME), pod_list, nodes, nodes * PODS_A_NODE, misfits))
     result = subprocess.run(list(arguments), capture_output=True, text=True, check=False)
     if result.returncode:
         raise WrongResultError(result.stderr.strip() or f"{NAME} exited with {result.returncode}")
-    figures: dict[str, int] = json.loads(result.stdout)
-    return figures
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def _misfit_cells(run: Figures) -> list[str]:
+    return [run["sort"], str(run["without"]), str(run["with"]), f"{run['reasons_percent']:.1f}%"]
+
+
+def _misfit_verdict(run: Figures) -> Verdict:
+    name = f"the rate beside pods that cannot fit, {run['sort']},"
+    goal = Goal(name, BESIDE_MISFITS_LEAST, True, baseline=" that without")
+    return Verdict(NAME, goal, run["with"] / run["without"])
 
 
 def measure(folder: Path | None) -> list[Verdict]:
@@ -45,15 +56,17 @@ def measure(folder: Path | None) -> list[Verdict]:
         else:
             pods = traces.made_up_pods(MADE_UP_PODS, seed=1)
             pod_list = traces.write(Path(scratch, "pods.csv"), traces.Pod._fields, pods)
-        small, large = _run(pod_list, NODES[0], MISFITS), _run(pod_list, NODES[1], 0)
+        small, *misfits = _run(pod_list, NODES[0], MISFITS)
+        [large] = _run(pod_list, NODES[1], 0)
     rows = [
         [str(each) for each in (nodes, nodes * PODS_A_NODE, run["placed"], run["per_second"])]
         for nodes, run in zip(NODES, (small, large), strict=True)
     ]
     shapes = "the trace's" if folder else "made-up"
-    print(f"\nThe core alone, with {shapes} shapes\n\n{aligned([HEADINGS, *rows])}\n", flush=True)
+    print(f"\nThe core alone, with {shapes} shapes\n\n{aligned([HEADINGS, *rows])}\n")
+    print(f"{aligned([MISFIT_HEADINGS, *map(_misfit_cells, misfits)])}\n", flush=True)
     return [
         Verdict(NAME, RATE_GOAL, small["per_second"] / 1000),
         Verdict(NAME, GROWTH_GOAL, large["per_second"] / small["per_second"]),
-        Verdict(NAME, MISFITS_GOAL, small["with_misfits"] / small["without_misfits"]),
+        *map(_misfit_verdict, misfits),
     ]

@@ -21,9 +21,8 @@ SEEDS = range(42, 52)
 DEMANDS = (100, 130)
 HEADINGS = ("Pod list", "allot", "FGD, published", "Best fit", "Published", "First failure")
 NOTE = f"""\
-The percentage of GPUs allocated at {DEMANDS[0]}% / {DEMANDS[1]}% demand, and the demand at allot's \
-first failure,
-as means over {len(SEEDS)} seeds."""
+The percentage of GPUs allocated at {DEMANDS[0]}% / {DEMANDS[1]}% demand, and the demand at
+allot's first failure, as means over {len(SEEDS)} seeds."""
 
 # FGD and best fit, at each of the demands.
 PUBLISHED = {

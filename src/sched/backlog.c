@@ -182,6 +182,7 @@ static void rejoin_aisle(struct line *line)
 {
     if (line->is_team) {
         list_remove(&line->blocked);
+        list_remove(&line->in_bay);
         line->is_judged = false;
     }
     if (!line->blocked.list)

@@ -75,7 +75,9 @@ struct line {
     /* Kept by sleepers.h. */
     struct link in_bay;
     struct extent need;
-    bool was_suited; /* Some node would have fitted it, if that had been empty. */
+    bool was_suited;            /* Some node would have fitted it, if that had been empty. */
+    const struct shape *misfit; /* Of its pods. If set, only a Node that suits that can help. */
+    int64_t missing;            /* How many pods its gang lacked when it fell asleep. */
 
     /* Kept by reports.h. */
     struct explanation explanation;

@@ -151,6 +151,20 @@ static struct explanation word_verdict(const struct turn *turn, const char *pros
     return verdict;
 }
 
+static void sleep_if_too_large(struct turn *turn)
+{
+    struct sched *sched = turn->sched;
+    const struct muster *muster = &turn->muster;
+    /* Offline no time passes, so its verdict would never be brought up to date. */
+    if (muster->goal != GOAL_GANG || muster->has_started || !turn->line->is_hopeless ||
+        sched->options.offline)
+        return;
+    const struct shape *misfit = muster_find_misfit(muster, &sched->ledger);
+    if (misfit)
+        sleepers_add_team(&sched->sleepers, &sched->backlog, turn->line, misfit,
+                          muster_missing(muster));
+}
+
 static void refuse(struct turn *turn, bool explains)
 {
     struct sched *sched = turn->sched;
@@ -160,6 +174,7 @@ static void refuse(struct turn *turn, bool explains)
     if (explains) {
         struct explanation verdict = word_verdict(turn, prospect);
         settle_block(sched, line, &verdict);
+        sleep_if_too_large(turn);
     } else {
         sched->pass.owes_thorough = true;
         backlog_block(&sched->backlog, line);

@@ -136,6 +136,7 @@ void forecast_free(struct forecast *forecast)
 
 const struct prospect *forecast_for(const struct forecast *forecast, const struct node *node)
 {
-    uint32_t kind = forecast->lineup.berths[node->slot].kind;
+    const struct lineup *lineup = &forecast->lineup;
+    uint32_t kind = lineup_has(lineup, node) ? lineup->berths[node->slot].kind : NO_KIND;
     return kind == NO_KIND ? NULL : &forecast->prospects[kind];
 }

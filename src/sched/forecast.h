@@ -28,5 +28,5 @@ struct forecast {
 void forecast_update(struct forecast *forecast, const struct ledger *ledger);
 void forecast_free(struct forecast *forecast);
 
-/* For a node that exists. NULL if it is of no kind. */
+/* NULL if the node is of no kind, or not in the ledger. */
 const struct prospect *forecast_for(const struct forecast *forecast, const struct node *node);

@@ -78,6 +78,7 @@ static void file_members(struct sched *sched, struct gang *gang, bool is_repair,
     roster_init(&roster, gang, counts_as_placed, &by_binds);
     /* A group with no minimum starts, like any other, with its first pod. */
     roster.all.least = max64(1, roster.all.least);
+    int64_t missing = roster_missing(&roster);
     const struct standing usual = {
         .is_spare = !roster_shortfall(&roster),
         .is_urgent = is_repair || any_awaits_restoring(sched, gang),
@@ -93,6 +94,8 @@ static void file_members(struct sched *sched, struct gang *gang, bool is_repair,
         struct standing standing = gang->is_real ? standing_of(&roster, pod, usual)
                                                  : (struct standing){.created_ms = pod->created_ms};
         backlog_set_standing(&sched->backlog, waiter, standing, gang->redefined, now_ms);
+        if (waiter->line)
+            sleepers_check_team(waiter->line, missing);
     }
     roster_free(&roster);
 }

@@ -48,7 +48,8 @@ static int64_t packing_on(const struct visit *visit, const struct appetite *appe
                           const struct node *node)
 {
     const struct sketchbook *sketchbook = &visit->sched->tables.sketchbook;
-    if (!visit->stand_in || visit->stand_in->node != node)
+    bool has_its_room = visit->stand_in && visit->stand_in->node == node;
+    if (!has_its_room && lineup_has(&sketchbook->forecast.lineup, node))
         return score_packing(appetite, sketchbook_get(sketchbook, node));
     struct sketch sketch;
     sketch_node(&sketch, node, &sketchbook->forecast);

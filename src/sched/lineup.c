@@ -68,7 +68,8 @@ bool lineup_update(struct lineup *lineup, const struct ledger *ledger)
         return false;
     lineup_free(lineup);
     lineup->as_of = ledger->refits;
-    lineup->berths = mem_alloc(ledger->nodes.count, sizeof *lineup->berths);
+    lineup->berth_count = ledger->nodes.count;
+    lineup->berths = mem_alloc(lineup->berth_count, sizeof *lineup->berths);
     for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
         if (ledger->nodes.items[slot]->spec)
             VEC_PUSH(&lineup->nodes, ledger->nodes.items[slot]);
@@ -87,6 +88,12 @@ void lineup_free(struct lineup *lineup)
     VEC_FREE(&lineup->kinds);
     free(lineup->berths);
     *lineup = (struct lineup){0};
+}
+
+bool lineup_has(const struct lineup *lineup, const struct node *node)
+{
+    return lineup->nodes.count && node->slot < lineup->berth_count &&
+           lineup->nodes.items[lineup->berths[node->slot].place] == node;
 }
 
 static int64_t percent_of(int64_t part, int64_t whole)

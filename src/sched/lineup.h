@@ -24,6 +24,7 @@ struct lineup {
     uint64_t as_of; /* The ledger's count of refits. */
     VEC(struct node *) nodes;
     struct berth *berths; /* By slot, for the nodes that exist. */
+    size_t berth_count;
     VEC(struct node_kind) kinds;
     int64_t cards, most_cards_each, most_cpu_milli; /* Over all kinds. */
 };
@@ -31,6 +32,9 @@ struct lineup {
 /* Returns whether it had to be made anew. */
 bool lineup_update(struct lineup *lineup, const struct ledger *ledger);
 void lineup_free(struct lineup *lineup);
+
+/* False for a node that is not the ledger's, such as one that an autoscaler asks about. */
+bool lineup_has(const struct lineup *lineup, const struct node *node);
 
 /* How much of one such card a request takes, by the larger of its memory and cores; at most 100. */
 int64_t kind_percent_taken(const struct node_kind *kind, const struct card_request *request);

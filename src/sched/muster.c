@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "sched/explain.h"
 #include "sched/nearness.h"
+#include "sched/node_fit.h"
 
 /* Seating one part, as nearness_gather() calls it. */
 struct part_job {
@@ -104,6 +105,27 @@ int64_t muster_missing(const struct muster *muster)
         return 1;
     return muster->goal == GOAL_GANG ? roster_missing(&muster->roster)
                                      : squad->least - squad->placed;
+}
+
+static bool nodes_could_hold(const struct ledger *ledger, const struct shape *shape, int64_t pods)
+{
+    for (size_t slot = 0; pods > 0 && slot < ledger->nodes.count; slot++)
+        pods -= node_most_pods(shape, ledger->nodes.items[slot]);
+    return pods <= 0;
+}
+
+/* Recruits are sorted by size, so those of one shape mostly stand together. */
+const struct shape *muster_find_misfit(const struct muster *muster, const struct ledger *ledger)
+{
+    int64_t dispensable = (int64_t)muster->count - muster_missing(muster);
+    for (size_t first = 0, end = 0; first < muster->count; first = end) {
+        const struct shape *shape = muster->recruits[first].waiter->pod->shape;
+        while (end < muster->count && muster->recruits[end].waiter->pod->shape == shape)
+            end++;
+        if (!nodes_could_hold(ledger, shape, (int64_t)(end - first) - dispensable))
+            return shape;
+    }
+    return NULL;
 }
 
 static void count_all(struct muster *muster, int64_t change)

@@ -44,3 +44,7 @@ void muster_undo(struct muster *muster);
 
 /* How many more pods the goal needs at the least. */
 int64_t muster_missing(const struct muster *muster);
+
+/* A shape of which the nodes could not hold as many pods as the goal needs, even if they were all
+ * empty; or NULL. */
+const struct shape *muster_find_misfit(const struct muster *muster, const struct ledger *ledger);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "sched/partitions.h"
 
 static bool fail(struct miss *miss, enum cause cause)
@@ -207,6 +208,39 @@ bool node_is_to_taste(const struct shape *shape, const struct node_spec *spec)
 bool node_could_ever_fit(const struct shape *shape, const struct node *node)
 {
     return node->spec && node_is_to_taste(shape, node->spec) && node_suits(shape, node->spec);
+}
+
+/* By the cards' memory alone. */
+static int64_t most_requests(const struct card_request *request, const struct node_spec *spec,
+                             const struct stock *stock)
+{
+    int64_t slices = 0;
+    for (size_t i = stock->first; i < stock->first + stock->count; i++) {
+        int64_t slice_mib = card_request_share(request, &spec->cards[i]).memory_mib;
+        if (!slice_mib)
+            return INT64_MAX;
+        slices = add64(slices, spec->cards[i].capacity.memory_mib / slice_mib);
+    }
+    return slices / request->count;
+}
+
+int64_t node_most_pods(const struct shape *shape, const struct node *node)
+{
+    if (!node_could_ever_fit(shape, node))
+        return 0;
+    int64_t most = INT64_MAX;
+    for (size_t i = 0; i < shape->requests.count; i++) {
+        const struct resource *request = &shape->requests.items[i];
+        most = min64(most, resources_get(node->spec->allocatable, request->name) / request->amount);
+    }
+    const struct stock *stock = node_stock(node->spec, shape->family);
+    if (!stock || stock->inventory == INVENTORY_NONE || stock->has_partitions)
+        return most;
+    for (size_t i = 0; i < shape->cards.count; i++) {
+        if (shape->cards.items[i].role == ROLE_LASTING)
+            most = min64(most, most_requests(&shape->cards.items[i], node->spec, stock));
+    }
+    return most;
 }
 
 /* kube-scheduler is told to ignore these. Those that no node offers are some other extender's. */

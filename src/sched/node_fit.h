@@ -24,6 +24,9 @@ bool node_is_to_taste(const struct shape *shape, const struct node_spec *spec);
 /* False only if the pod cannot fit until the Node itself changes. Accepts a missing node. */
 bool node_could_ever_fit(const struct shape *shape, const struct node *node);
 
+/* The node could not hold more such pods than this, even if it were empty. Likewise. */
+int64_t node_most_pods(const struct shape *shape, const struct node *node);
+
 /* The part of node_fits() that kube-scheduler leaves to an extender. */
 bool node_fits_devices(const struct shape *shape, const struct node *node, struct share quota,
                        struct effort *effort, struct card_choice *choice, struct miss *miss);

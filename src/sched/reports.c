@@ -35,11 +35,16 @@ void reports_line_blocked(struct backlog *backlog, struct line *line)
                                : line->quiet_until_ms);
 }
 
+int64_t reports_sleepers_pause_ms(const struct reports *reports)
+{
+    size_t judgements = reports->backlog->lines.count * reports->ledger->nodes.count;
+    return max64(explain_pause_ms(reports->backlog), (int64_t)judgements / NODES_JUDGED_PER_MS);
+}
+
 void reports_hear_news(struct reports *reports)
 {
     struct backlog *backlog = reports->backlog;
-    size_t judgements = backlog->lines.count * reports->ledger->nodes.count;
-    int64_t pause_ms = max64(explain_pause_ms(backlog), (int64_t)judgements / NODES_JUDGED_PER_MS);
+    int64_t pause_ms = reports_sleepers_pause_ms(reports);
     while (backlog->asleep_explained.count) {
         struct line *line = CONTAINER_OF(backlog->asleep_explained.first, struct line, blocked);
         list_append(&backlog->asleep, &line->blocked);

@@ -30,6 +30,7 @@ void reports_line_blocked(struct backlog *backlog, struct line *line);
 
 /* Call on news. Lines that sleep through it may have something else to say. */
 void reports_hear_news(struct reports *reports);
+int64_t reports_sleepers_pause_ms(const struct reports *reports); /* Before they say it. */
 
 /* Why a blocked line waits, as of now. Free its message. */
 struct explanation reports_explain(const struct reports *reports, const struct line *line);

@@ -164,6 +164,17 @@ void sched_keep_up(struct sched *sched, int64_t now_ms)
     gangs_sync(sched, now_ms);
 }
 
+static void tell_sleepers(struct sched *sched, int64_t now_ms)
+{
+    struct sleepers *sleepers = &sched->sleepers;
+    sleepers_rouse(sleepers, &sched->ledger);
+    reports_hear_news(&sched->reports);
+    if (!sched->pass.is_hasty &&
+        now_ms - sleepers->teams_roused_ms >= reports_sleepers_pause_ms(&sched->reports))
+        sleepers_rouse_teams(sleepers, now_ms);
+    sched->pass.owes_thorough |= sleepers_have_teams(sleepers);
+}
+
 /*
  * Once for a whole batch of events, however many there were. Blocked lines go before newer pods, so
  * if very many keep failing while the cluster keeps changing, news waits for the rest to have a
@@ -182,8 +193,7 @@ static void act_on_news(struct sched *sched, int64_t now_ms)
     if (!pass_defers_news(&sched->pass, now_ms)) {
         pass_begin(&sched->pass, &sched->ledger, sched->backlog.lines.count, now_ms);
         backlog_unblock_all(&sched->backlog);
-        sleepers_rouse(&sched->sleepers, &sched->ledger);
-        reports_hear_news(&sched->reports);
+        tell_sleepers(sched, now_ms);
         gangs_sync(sched, now_ms);
     }
     sched->has_news = false;

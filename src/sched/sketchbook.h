@@ -30,5 +30,5 @@ struct sketchbook {
 void sketchbook_update(struct sketchbook *sketchbook, const struct ledger *ledger);
 void sketchbook_free(struct sketchbook *sketchbook);
 
-/* For a node that exists, as of the last update. */
+/* For a node of the lineup, as of the last update. */
 const struct sketch *sketchbook_get(const struct sketchbook *sketchbook, const struct node *node);

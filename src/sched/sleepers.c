@@ -7,12 +7,12 @@
 #include "sched/preempt.h"
 
 #define UNSUITED_KEY "unsuited"
+#define TEAMS_KEY "teams"
 
 struct bay {
     char *key;
-    bool is_unsuited;
+    bool has_misfits; /* Then the rest is of no account. */
     int64_t priority, reach;
-    uint64_t tastes;
     struct extent need; /* No line needs less. */
     struct list lines;
     struct link in_use;
@@ -41,29 +41,29 @@ static int magnitude(int32_t amount)
     return amount ? __builtin_clz((unsigned)amount) : 0;
 }
 
-static char *bay_key(const struct bay *bay)
+static struct bay *open_bay(struct sleepers *sleepers, const char *key, struct bay like)
 {
-    struct extent need = bay->need;
-    if (bay->is_unsuited)
-        return mem_strdup(UNSUITED_KEY);
-    return text_printf("%" PRId64 " %" PRId64 " %" PRIx64 " %d %d %d", bay->priority, bay->reach,
-                       bay->tastes, need.idle_cards, magnitude(need.card_mib),
-                       magnitude(need.card_percent));
+    struct bay *bay = map_get(&sleepers->bays, key);
+    if (!bay) {
+        bay = mem_alloc(1, sizeof *bay);
+        *bay = like;
+        bay->key = mem_strdup(key);
+        map_put(&sleepers->bays, bay->key, bay);
+        list_append(&sleepers->bays_in_use, &bay->in_use);
+    }
+    return bay;
 }
 
-static struct bay *open_bay(struct sleepers *sleepers, struct bay like)
+static struct bay *bay_for_need(struct sleepers *sleepers, const struct pod *pod, int64_t reach,
+                                struct extent need)
 {
-    like.key = bay_key(&like);
-    struct bay *bay = map_get(&sleepers->bays, like.key);
-    if (bay) {
-        free(like.key);
-        bay->need = extent_common(bay->need, like.need);
-        return bay;
-    }
-    bay = mem_alloc(1, sizeof *bay);
-    *bay = like;
-    map_put(&sleepers->bays, bay->key, bay);
-    list_append(&sleepers->bays_in_use, &bay->in_use);
+    char *key = text_printf("%" PRId64 " %" PRId64 " %" PRIx64 " %d %d %d", pod->priority, reach,
+                            shape_digest_tastes(pod->shape), need.idle_cards,
+                            magnitude(need.card_mib), magnitude(need.card_percent));
+    struct bay *bay = open_bay(
+        sleepers, key, (struct bay){.priority = pod->priority, .reach = reach, .need = need});
+    bay->need = extent_common(bay->need, need);
+    free(key);
     return bay;
 }
 
@@ -90,21 +90,52 @@ static bool some_node_suits(const struct ledger *ledger, const struct shape *sha
     return false;
 }
 
+static void put_to_sleep(struct backlog *backlog, struct line *line, struct bay *bay)
+{
+    list_append(&bay->lines, &line->in_bay);
+    list_append(&backlog->asleep, &line->blocked);
+}
+
 void sleepers_add(struct sleepers *sleepers, struct backlog *backlog, const struct ledger *ledger,
                   struct line *line, int64_t reach, bool by_nodes_alone)
 {
     const struct pod *pod = line_first(line)->pod;
     line->was_suited = line->was_suited || some_node_suits(ledger, pod->shape);
-    if (line->was_suited && !by_nodes_alone)
-        return;
+    line->misfit = line->was_suited ? NULL : pod->shape;
     line->need = extent_of_shape(pod->shape);
-    struct bay *bay = open_bay(sleepers, (struct bay){.is_unsuited = !line->was_suited,
-                                                      .priority = pod->priority,
-                                                      .reach = reach,
-                                                      .tastes = shape_digest_tastes(pod->shape),
-                                                      .need = line->need});
-    list_append(&bay->lines, &line->in_bay);
-    list_append(&backlog->asleep, &line->blocked);
+    if (line->misfit)
+        put_to_sleep(backlog, line,
+                     open_bay(sleepers, UNSUITED_KEY, (struct bay){.has_misfits = true}));
+    else if (by_nodes_alone)
+        put_to_sleep(backlog, line, bay_for_need(sleepers, pod, reach, line->need));
+}
+
+void sleepers_add_team(struct sleepers *sleepers, struct backlog *backlog, struct line *line,
+                       const struct shape *misfit, int64_t missing)
+{
+    line->misfit = misfit;
+    line->missing = missing;
+    put_to_sleep(backlog, line, open_bay(sleepers, TEAMS_KEY, (struct bay){.has_misfits = true}));
+}
+
+void sleepers_check_team(struct line *line, int64_t missing)
+{
+    if (line->is_team && line->in_bay.list && line->missing != missing)
+        backlog_unblock(line);
+}
+
+bool sleepers_have_teams(const struct sleepers *sleepers)
+{
+    const struct bay *bay = map_get(&sleepers->bays, TEAMS_KEY);
+    return bay && bay->lines.count;
+}
+
+void sleepers_rouse_teams(struct sleepers *sleepers, int64_t now_ms)
+{
+    const struct bay *bay = map_get(&sleepers->bays, TEAMS_KEY);
+    while (bay && bay->lines.count)
+        backlog_unblock(line_in_bay(bay->lines.first));
+    sleepers->teams_roused_ms = now_ms;
 }
 
 static void rouse(const struct sleepers *sleepers, struct line *line)
@@ -116,7 +147,7 @@ static void rouse(const struct sleepers *sleepers, struct line *line)
 
 static bool may_help_bay(const struct opening *opening, const struct bay *bay)
 {
-    if (bay->is_unsuited)
+    if (bay->has_misfits)
         return opening->is_respecified;
     return bay->lines.count &&
            (extent_covers(opening->room, bay->need) || opening->lowest_priority < bay->priority) &&
@@ -127,8 +158,8 @@ static bool may_help_bay(const struct opening *opening, const struct bay *bay)
 static bool helps_line(const struct opening *opening, const struct bay *bay,
                        const struct line *line)
 {
-    if (bay->is_unsuited)
-        return node_could_ever_fit(line_first(line)->pod->shape, opening->node);
+    if (bay->has_misfits)
+        return node_could_ever_fit(line->misfit, opening->node);
     struct effort effort = FULL_EFFORT;
     return (extent_covers(opening->room, line->need) &&
             node_could_fit(line_first(line)->pod->shape, opening->node, &effort)) ||

@@ -206,6 +206,64 @@ TEST(lines_that_cannot_fit_are_not_tried_while_others_come_and_go)
     sched_free(&sched);
 }
 
+static void put_group(struct sched *sched, int least, int64_t now_ms)
+{
+    sched_put(sched, decode(KIND_POD_GROUP, "metadata: {name: g}\nspec: {minMember: %d}", least),
+              now_ms);
+}
+
+/* The one node holds four of its five pods. */
+static void start_with_a_gang_too_large(struct sched *sched)
+{
+    start_with_one_node(sched);
+    sched->options.offline = false;
+    put_group(sched, 5, NOW_MS);
+    for (int i = 0; i < 5; i++)
+        sched_put(
+            sched,
+            decode(
+                KIND_POD,
+                "metadata: {name: g%d, annotations: {scheduling.k8s.io/group-name: g}, uid: g%d}\n"
+                "spec: {containers: [{name: main, resources: {limits: "
+                "{nvidia.com/gpu: 1, nvidia.com/gpumem: 400}}}]}",
+                i, i),
+            NOW_MS);
+    place_all(sched);
+    assert_true(sleepers_have_teams(&sched->sleepers));
+}
+
+TEST(a_gang_too_large_is_not_tried_while_others_come_and_go)
+{
+    struct sched sched;
+    struct intent intent;
+    start_with_a_gang_too_large(&sched);
+    put_slices(&sched, 0, 1, 100);
+    assert_int_equal(place_all(&sched), 1);
+    remove_numbered(&sched, KIND_POD, 0);
+    assert_int_equal(place_all(&sched), 0);
+
+    /* Its verdict is brought up to date once, and then all is quiet. */
+    assert_int_equal(sched_place_deadline(&sched), SECOND_MS);
+    assert_true(sched_place_step(&sched, SECOND_MS, &intent));
+    assert_int_equal(sched_place_deadline(&sched), NEVER);
+    sched_free(&sched);
+}
+
+TEST(a_gang_too_large_starts_at_once_with_another_node_or_a_lower_minimum)
+{
+    for (int by_node = 0; by_node <= 1; by_node++) {
+        struct sched sched;
+        start_with_a_gang_too_large(&sched);
+        if (by_node)
+            sched_put(&sched, shared_node("b", "GPU-c,10,400,100,T4,0,true:"), NOW_MS);
+        else
+            put_group(&sched, 4, NOW_MS);
+        place_all(&sched);
+        assert_non_null(ledger_pod(&sched.ledger, "g0")->node);
+        sched_free(&sched);
+    }
+}
+
 TEST(the_judge_notices_a_stale_sketch)
 {
     struct sched sched;
@@ -227,6 +285,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_successor_learns_the_same_from_the_same_pods),
         cmocka_unit_test(a_slice_keeps_out_of_a_hole_that_others_fill_better),
         cmocka_unit_test(lines_that_cannot_fit_are_not_tried_while_others_come_and_go),
+        cmocka_unit_test(a_gang_too_large_is_not_tried_while_others_come_and_go),
+        cmocka_unit_test(a_gang_too_large_starts_at_once_with_another_node_or_a_lower_minimum),
         cmocka_unit_test(the_judge_notices_a_stale_sketch),
     };
     return RUN_TESTS(tests, argc, argv);

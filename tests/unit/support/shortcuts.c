@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sched/muster.h"
 #include "sched/node_fit.h"
 #include "sched/place.h"
 #include "sched/plan.h"
@@ -70,7 +71,7 @@ static bool bounds_hold(const struct ledger *ledger, const struct shape *shape, 
         const struct node *node = entry->value;
         if (node_could_fit(shape, node, &FULL_EFFORT) &&
             !(extent_covers(extent_of_node(node), extent_of_shape(shape)) &&
-              node_could_ever_fit(shape, node)))
+              node_most_pods(shape, node)))
             return err_set(err, "a quick test turns down node %s, which fits", node->name);
     }
     return true;
@@ -113,6 +114,18 @@ static bool sleeps_soundly(const struct sched *sched, const struct line *line, s
     return true;
 }
 
+static bool is_too_large(const struct sched *sched, const struct line *line, struct err *err)
+{
+    const struct gang *gang = line_first(line)->pod->gang;
+    if (sched->ledger.changed[KIND_NODE] > sched->sleepers.as_of || gang->among_changed.list)
+        return true;
+    struct muster muster;
+    muster_begin(&muster, line);
+    bool ok = muster_find_misfit(&muster, &sched->ledger);
+    muster_end(&muster);
+    return ok || err_set(err, "gang %s sleeps though the nodes may hold it", gang->key);
+}
+
 bool shortcuts_agree(struct sched *sched, struct err *err)
 {
     struct forecast *forecast = &sched->tables.sketchbook.forecast;
@@ -122,8 +135,9 @@ bool shortcuts_agree(struct sched *sched, struct err *err)
     MAP_FOR_EACH (entry, &sched->backlog.lines) {
         const struct line *line = entry->value;
         const struct pod *pod = line_first(line)->pod;
-        ok = ok && (pod->node || best_node_agrees(sched, pod, err)) &&
-             (!line->in_bay.list || sleeps_soundly(sched, line, err));
+        ok = ok && (pod->node || best_node_agrees(sched, pod, err));
+        if (ok && line->in_bay.list)
+            ok = (line->is_team ? is_too_large : sleeps_soundly)(sched, line, err);
     }
     return ok;
 }
