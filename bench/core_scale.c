@@ -211,11 +211,16 @@ static void measure_misfits(struct cluster *cluster, enum misfit_sort sort, int6
 {
     double without = turn_over(cluster, TURNOVER_PODS);
     size_t first = cluster->pods_made;
+    double start = cpu_seconds();
     add_misfits(cluster, sort, count);
+    double seconds = cpu_seconds() - start;
     size_t end = cluster->pods_made;
     double with = turn_over(cluster, TURNOVER_PODS);
-    printf("{\"sort\": \"%s\", \"without\": %.0f, \"with\": %.0f, \"reasons_percent\": %.2f}\n",
-           misfit_names[sort], without, with, refresh_reasons(cluster));
+    printf("{\"sort\": \"%s\", \"without\": %.0f, \"with\": %.0f, \"first_try_ms\": %.3f",
+           misfit_names[sort], without, with, seconds * SECOND_MS / (double)count);
+    if (sort != MISFITS_UNIQUE) /* One round of these would take a benchmark too long. */
+        printf(", \"reasons_percent\": %.2f", refresh_reasons(cluster));
+    printf("}\n");
     for (size_t number = first; number < end; number++)
         sched_remove(&cluster->sched, KIND_POD, trace_uid(number).text, cluster->now_ms);
 }
@@ -247,6 +252,7 @@ static void set_up(struct cluster *cluster, const char *path, int64_t nodes)
 int main(int argc, char **argv)
 {
     static struct cluster cluster; /* Left for the exit to free. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
     require(argc == 5, "usage: core-scale PODS.csv NODES PODS MISFITS");
     int64_t pods = read_count(argv[3]);
     int64_t misfits = read_count(argv[4]);

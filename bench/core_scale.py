@@ -19,7 +19,7 @@ PODS_A_NODE = 30
 MISFITS = 10000
 MADE_UP_PODS = 8000
 HEADINGS = ("Nodes", "Pods offered", "Placed", "Placements a second of CPU")
-MISFIT_HEADINGS = (f"{MISFITS} that cannot fit", "Rate without", "With", "CPU for their reasons")
+MISFIT_HEADINGS = (f"{MISFITS} that cannot fit", "Rate without", "With", "Arrival", "Reasons")
 
 RATE_GOAL = Goal(f"the rate at {NODES[0]} nodes", 50, True, " thousand a second", baseline="")
 GROWTH_GOAL = Goal(f"the rate at {NODES[1]} nodes", 1 / 3, True, baseline=f" that at {NODES[0]}")
@@ -39,7 +39,9 @@ def _run(pod_list: Path, nodes: int, misfits: int) -> list[Figures]:
 
 
 def _misfit_cells(run: Figures) -> list[str]:
-    return [run["sort"], str(run["without"]), str(run["with"]), f"{run['reasons_percent']:.1f}%"]
+    reasons = f"{run['reasons_percent']:.1f}%" if "reasons_percent" in run else ""
+    rates = str(run["without"]), str(run["with"])
+    return [run["sort"], *rates, f"{run['first_try_ms']:.3f} ms", reasons]
 
 
 def _misfit_verdict(run: Figures) -> Verdict:

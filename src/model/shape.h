@@ -106,9 +106,6 @@ struct shape {
 /* For a shape that is being made. The first refusal stands. */
 void shape_refuse(struct shape *shape, enum wait_reason reason, const char *message);
 
-/* Of the labels, taints and types of card that it accepts. */
-uint64_t shape_digest_tastes(const struct shape *shape);
-
 /* Likewise, for a part that is left out. allot then places no such pod, and one that is bound
  * anyway is booked without that part. */
 void shape_leave_out(struct shape *shape, const char *message);

@@ -54,7 +54,7 @@ static void refuse(struct sched *sched, struct line *line, enum outcome outcome,
         if (could_run_in_time(sched, pod))
             settle_keep_place(sched, line);
     } else if (outcome == OUTCOME_NO_NODE && !in_real_gang(pod)) {
-        sleepers_add(&sched->sleepers, &sched->backlog, &sched->ledger, line,
+        sleepers_add(&sched->sleepers, &sched->backlog, &sched->ledger, &sched->tables, line,
                      plan_reach(sched, pod), only_nodes_help);
     }
 }

@@ -175,6 +175,8 @@ static bool cards_suit(const struct shape *shape, const struct node_spec *spec)
     if (!stock || stock->inventory == INVENTORY_NONE)
         return !needs_inventory(shape);
     for (size_t i = 0; !stock->has_partitions && i < shape->cards.count; i++) {
+        if (shape->cards.items[i].count > (int64_t)stock->count)
+            return false;
         int64_t suitable = 0;
         for (size_t card = stock->first; card < stock->first + stock->count; card++)
             suitable += card_suits(shape, &shape->cards.items[i], &spec->cards[card]);

@@ -17,8 +17,7 @@ bool node_could_fit(const struct shape *shape, const struct node *node, struct e
  * It reads nothing in which nodes that are alike can differ. */
 bool node_suits(const struct shape *shape, const struct node_spec *spec);
 
-/* Whether the pod accepts the node's labels, its taints and the type of some card. Shapes with
- * equal digests of their tastes get the same answer. */
+/* Whether the pod accepts the node's labels, its taints and the type of some card. */
 bool node_is_to_taste(const struct shape *shape, const struct node_spec *spec);
 
 /* False only if the pod cannot fit until the Node itself changes. Accepts a missing node. */

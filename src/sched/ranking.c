@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "sched/node_fit.h"
+#include "sched/tastes.h"
 
 #define FANOUT 16 /* So that siblings fill one line of the processor's cache. */
 #define LEVELS_MAX 9
@@ -63,14 +64,26 @@ static int32_t leaf_for(const struct ranking *ranking, size_t place, struct exte
                : NO_ENTRY;
 }
 
-static void rank_all(struct ranking *ranking)
+/* A picky shape would otherwise strike out most nodes one by one. */
+static void fill_leaves(struct ranking *ranking, const struct attempt *attempt)
 {
+    const struct sketchbook *sketchbook = ranking->sketchbook;
+    const int32_t *to_taste = tastes_table(attempt->tables, attempt->ledger, attempt->pod->shape);
+    for (size_t place = 0; place < sketchbook->count; place++) {
+        const struct sketch *sketch = &sketchbook->sketches[place];
+        ranking->levels[0][place] =
+            to_taste[sketch->slot] > 0 ? leaf_for(ranking, place, sketch->room) : NO_ENTRY;
+    }
+}
+
+static void rank_all(struct ranking *ranking, const struct attempt *attempt)
+{
+    fill_leaves(ranking, attempt);
     size_t count = ranking->sketchbook->count;
     for (size_t level = 0; level < ranking->level_count; level++, count = groups_of(count)) {
         int32_t *entries = ranking->levels[level];
-        for (size_t i = 0; i < count; i++)
-            entries[i] = level ? highest(&ranking->levels[level - 1][i * FANOUT])
-                               : leaf_for(ranking, i, ranking->sketchbook->sketches[i].room);
+        for (size_t i = 0; level && i < count; i++)
+            entries[i] = highest(&ranking->levels[level - 1][i * FANOUT]);
         for (size_t i = count; i % FANOUT; i++)
             entries[i] = NO_ENTRY;
     }
@@ -100,7 +113,7 @@ static void open_ranking(struct ranking *ranking, const struct attempt *attempt)
     find_levels(ranking, table->entries);
     if (table->edition != sketchbook->edition ||
         sketchbook->journal_length - table->as_of > sketchbook->count)
-        rank_all(ranking);
+        rank_all(ranking, attempt);
     else
         read_journal(ranking, table->as_of);
     table->edition = sketchbook->edition;

@@ -47,8 +47,9 @@ void sketch_node(struct sketch *sketch, const struct node *node, const struct fo
 {
     const struct prospect *prospect = forecast_for(forecast, node);
     struct taints taints = node->spec->taints;
-    *sketch = (struct sketch){extent_of_node(node),
-                              (int16_t)host_fullness(node, (struct resources){0}), .node = node};
+    *sketch =
+        (struct sketch){extent_of_node(node), (int16_t)host_fullness(node, (struct resources){0}),
+                        .slot = (uint32_t)node->slot, .node = node};
     for (size_t i = 0; i < taints.count; i++)
         sketch->has_soft_taints |= taints.items[i].effect == EFFECT_PREFER_NO_SCHEDULE;
     if (prospect)

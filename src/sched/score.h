@@ -21,6 +21,7 @@ struct sketch {
     struct extent room;
     int16_t fullness; /* Of CPU, memory and the count of pods, up to FULL. */
     bool has_soft_taints;
+    uint32_t slot;
     const struct node *node;
     struct remains remains; /* With no prospect if the node is of no kind. */
 };

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "sched/node_fit.h"
 #include "sched/preempt.h"
+#include "sched/tastes.h"
 
 #define UNSUITED_KEY "unsuited"
 #define TEAMS_KEY "teams"
@@ -57,13 +58,15 @@ static struct bay *open_bay(struct sleepers *sleepers, const char *key, struct b
 static struct bay *bay_for_need(struct sleepers *sleepers, const struct pod *pod, int64_t reach,
                                 struct extent need)
 {
-    char *key = text_printf("%" PRId64 " %" PRId64 " %" PRIx64 " %d %d %d", pod->priority, reach,
-                            shape_digest_tastes(pod->shape), need.idle_cards,
-                            magnitude(need.card_mib), magnitude(need.card_percent));
-    struct bay *bay = open_bay(
-        sleepers, key, (struct bay){.priority = pod->priority, .reach = reach, .need = need});
+    struct buf key = {0};
+    buf_printf(&key, "%" PRId64 " %" PRId64 " %d %d %d", pod->priority, reach, need.idle_cards,
+               magnitude(need.card_mib), magnitude(need.card_percent));
+    tastes_describe(pod->shape, &key);
+    struct bay *bay =
+        open_bay(sleepers, buf_text(&key),
+                 (struct bay){.priority = pod->priority, .reach = reach, .need = need});
     bay->need = extent_common(bay->need, need);
-    free(key);
+    buf_free(&key);
     return bay;
 }
 
@@ -81,10 +84,12 @@ static void close_empty_bays(struct sleepers *sleepers)
     }
 }
 
-static bool some_node_suits(const struct ledger *ledger, const struct shape *shape)
+static bool some_node_suits(const struct ledger *ledger, struct tables *tables,
+                            const struct shape *shape)
 {
+    const int32_t *to_taste = tastes_table(tables, ledger, shape);
     for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
-        if (node_could_ever_fit(shape, ledger->nodes.items[slot]))
+        if (to_taste[slot] > 0 && node_suits(shape, ledger->nodes.items[slot]->spec))
             return true;
     }
     return false;
@@ -97,10 +102,10 @@ static void put_to_sleep(struct backlog *backlog, struct line *line, struct bay 
 }
 
 void sleepers_add(struct sleepers *sleepers, struct backlog *backlog, const struct ledger *ledger,
-                  struct line *line, int64_t reach, bool by_nodes_alone)
+                  struct tables *tables, struct line *line, int64_t reach, bool by_nodes_alone)
 {
     const struct pod *pod = line_first(line)->pod;
-    line->was_suited = line->was_suited || some_node_suits(ledger, pod->shape);
+    line->was_suited = line->was_suited || some_node_suits(ledger, tables, pod->shape);
     line->misfit = line->was_suited ? NULL : pod->shape;
     line->need = extent_of_shape(pod->shape);
     if (line->misfit)

@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "model/ledger.h"
 #include "sched/backlog.h"
+#include "sched/tables.h"
 
 /* All zero is empty. Free it after the backlog. */
 struct sleepers {
@@ -25,7 +25,7 @@ struct sleepers {
  * `by_nodes_alone` is false more than nodes bear on that, and it sleeps only if none suits it.
  */
 void sleepers_add(struct sleepers *sleepers, struct backlog *backlog, const struct ledger *ledger,
-                  struct line *line, int64_t reach, bool by_nodes_alone);
+                  struct tables *tables, struct line *line, int64_t reach, bool by_nodes_alone);
 
 /* For the line of a gang that lacks `missing` pods, and was just blocked. See muster_find_misfit().
  */

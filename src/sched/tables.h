@@ -42,7 +42,7 @@ const int32_t *tables_copy(struct tables *tables, const struct ledger *ledger,
                            struct table_spec spec, struct arena *arena);
 
 /* For a caller that keeps the entries up to date itself. It has at least `count`, and new ones are
- * NO_ENTRY. It lasts until the next call. */
+ * NO_ENTRY. It outlasts the opening of one other table. */
 struct node_table *tables_open(struct tables *tables, const struct ledger *ledger, const char *key,
                                size_t count);
 
