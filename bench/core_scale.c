@@ -167,7 +167,9 @@ static void put_gang(struct cluster *cluster, struct trace_pod row, size_t numbe
     for (int member = 0; member < GANG_SIZE; member++) {
         struct pod *pod = make_pod(cluster, row);
         const char *job = arena_printf(&pod->object.arena, "default/job-%zu", number);
-        pod->membership = (struct membership){KIND_BATCH_JOB, job, .least = GANG_SIZE};
+        struct membership *membership = arena_alloc(&pod->object.arena, 1, sizeof *membership);
+        *membership = (struct membership){KIND_BATCH_JOB, job, .least = GANG_SIZE};
+        pod->membership = membership;
         sched_put(&cluster->sched, &pod->object, cluster->now_ms);
     }
 }

@@ -97,7 +97,7 @@ static bool outwait(struct turn *turn, bool holds)
 }
 
 /* A gang that is being repaired always holds room. Of the others, only the first that could run. */
-static const char *stand_in_line(struct turn *turn)
+static const char *stand_in_line(struct turn *turn, bool is_too_large)
 {
     struct pass *pass = &turn->sched->pass;
     struct line *line = turn->line;
@@ -105,7 +105,9 @@ static const char *stand_in_line(struct turn *turn)
     bool holds = is_repair || !pass->has_outwaiter;
     if (turn->muster.goal != GOAL_GANG)
         return "";
-    if ((holds && !(pass->is_hasty && line->is_hopeless)) || (!holds && !line->is_judged))
+    if (is_too_large)
+        line->is_hopeless = true;
+    else if ((holds && !(pass->is_hasty && line->is_hopeless)) || (!holds && !line->is_judged))
         line->is_hopeless = !outwait(turn, holds);
     line->is_judged = true;
     if (line->is_hopeless && turn->muster.why.reason == WAIT_FOR_QUOTA)
@@ -151,30 +153,22 @@ static struct explanation word_verdict(const struct turn *turn, const char *pros
     return verdict;
 }
 
-static void sleep_if_too_large(struct turn *turn)
-{
-    struct sched *sched = turn->sched;
-    const struct muster *muster = &turn->muster;
-    /* Offline no time passes, so its verdict would never be brought up to date. */
-    if (muster->goal != GOAL_GANG || muster->has_started || !turn->line->is_hopeless ||
-        sched->options.offline)
-        return;
-    const struct shape *misfit = muster_find_misfit(muster, &sched->ledger);
-    if (misfit)
-        sleepers_add_team(&sched->sleepers, &sched->backlog, turn->line, misfit,
-                          muster_missing(muster));
-}
-
 static void refuse(struct turn *turn, bool explains)
 {
     struct sched *sched = turn->sched;
     struct line *line = turn->line = settle_let_go(sched, turn->line, turn->now_ms);
     sched->pass.futile_trials++;
-    const char *prospect = stand_in_line(turn);
+    const struct muster *muster = &turn->muster;
+    bool is_counted = explains && muster->goal == GOAL_GANG && !muster->has_started;
+    const struct shape *misfit = is_counted ? muster_find_misfit(muster, &sched->ledger) : NULL;
+    const char *prospect = stand_in_line(turn, misfit != NULL);
     if (explains) {
         struct explanation verdict = word_verdict(turn, prospect);
         settle_block(sched, line, &verdict);
-        sleep_if_too_large(turn);
+        /* Offline no time passes, so its verdict would never be brought up to date. */
+        if (misfit && !sched->options.offline)
+            sleepers_add_team(&sched->sleepers, &sched->backlog, line, misfit,
+                              muster_missing(muster));
     } else {
         sched->pass.owes_thorough = true;
         backlog_block(&sched->backlog, line);

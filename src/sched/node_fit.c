@@ -223,7 +223,7 @@ static int64_t most_requests(const struct card_request *request, const struct no
             return INT64_MAX;
         slices = add64(slices, spec->cards[i].capacity.memory_mib / slice_mib);
     }
-    return slices / request->count;
+    return slices / max64(1, request->count);
 }
 
 int64_t node_most_pods(const struct shape *shape, const struct node *node)

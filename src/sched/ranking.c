@@ -46,13 +46,20 @@ static int32_t highest(const int32_t *siblings)
     return most;
 }
 
+/* Siblings are compared again only when the highest of them falls. */
 static void set_leaf(struct ranking *ranking, size_t index, int32_t score)
 {
-    for (size_t level = 0; level < ranking->level_count; level++, index /= FANOUT) {
+    for (size_t level = 0;; level++, index /= FANOUT) {
         int32_t *entries = ranking->levels[level];
-        if (entries[index] == score)
-            return;
+        int32_t old = entries[index];
         entries[index] = score;
+        if (old == score || level + 1 == ranking->level_count)
+            return;
+        int32_t parent = ranking->levels[level + 1][index / FANOUT];
+        if (score >= parent)
+            continue;
+        if (old < parent)
+            return;
         score = highest(&entries[index - index % FANOUT]);
     }
 }

@@ -24,7 +24,7 @@ struct opening {
     const struct node *node;
     bool is_respecified;
     struct extent room;
-    int64_t lowest_priority; /* Of its pods. */
+    int64_t lowest_priority; /* Of its pods, if that can matter. */
 };
 
 static struct bay *bay_in_use(const struct link *link)
@@ -172,12 +172,28 @@ static bool helps_line(const struct opening *opening, const struct bay *bay,
             preempt_could_help(line_first(line)->pod, bay->reach, opening->node, &effort));
 }
 
-static void try_node(const struct sleepers *sleepers, const struct node *node)
+static bool any_may_outrank(const struct sleepers *sleepers, const struct ledger *ledger)
 {
-    struct opening opening = {node, node->respecified > sleepers->as_of, extent_of_node(node),
-                              INT64_MAX};
+    LIST_FOR_EACH (in_use, &sleepers->bays_in_use) {
+        const struct bay *bay = bay_in_use(in_use);
+        if (!bay->has_misfits && bay->priority > ledger->lowest_priority)
+            return true;
+    }
+    return false;
+}
+
+static int64_t lowest_priority_on(const struct node *node)
+{
+    int64_t lowest = INT64_MAX;
     LIST_FOR_EACH (link, &node->pods)
-        opening.lowest_priority = min64(opening.lowest_priority, pod_on_node(link)->priority);
+        lowest = min64(lowest, pod_on_node(link)->priority);
+    return lowest;
+}
+
+static void try_node(const struct sleepers *sleepers, const struct node *node, bool by_priority)
+{
+    const struct opening opening = {node, node->respecified > sleepers->as_of, extent_of_node(node),
+                                    by_priority ? lowest_priority_on(node) : INT64_MAX};
     LIST_FOR_EACH (in_use, &sleepers->bays_in_use) {
         const struct bay *bay = bay_in_use(in_use);
         if (!may_help_bay(&opening, bay))
@@ -208,10 +224,11 @@ void sleepers_rouse(struct sleepers *sleepers, const struct ledger *ledger)
     if (ledger->changed[KIND_QUEUE] > sleepers->as_of)
         rouse_lines(sleepers, true);
     close_empty_bays(sleepers);
+    bool by_priority = any_may_outrank(sleepers, ledger);
     const struct node *node = NULL;
     while (sleepers->bays.count && (node = ledger_next_changed(ledger, node, sleepers->as_of))) {
         if (node->spec)
-            try_node(sleepers, node);
+            try_node(sleepers, node, by_priority);
     }
     sleepers->as_of = ledger->clock;
 }
