@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include <string.h>
+
 json_t *json_printable(const char *text)
 {
     if (!text)
@@ -86,9 +88,76 @@ static int append_piece(const char *bytes, size_t length, void *out)
     return 0;
 }
 
+static void append_escape(struct buf *out, char byte)
+{
+    static const char special[] = "\"\\\b\f\n\r\t";
+    static const char letters[] = "\"\\bfnrt";
+    const char *found = byte ? strchr(special, byte) : NULL;
+    if (found)
+        buf_printf(out, "\\%c", letters[found - special]);
+    else
+        buf_printf(out, "\\u%04X", (unsigned)byte);
+}
+
+static void append_string(struct buf *out, const char *text, size_t length)
+{
+    const char *plain = text;
+    buf_append(out, "\"", 1);
+    for (const char *at = text; at < text + length; at++) {
+        if ((unsigned char)*at >= ' ' && *at != '"' && *at != '\\')
+            continue;
+        buf_append(out, plain, (size_t)(at - plain));
+        append_escape(out, *at);
+        plain = at + 1;
+    }
+    buf_append(out, plain, (size_t)(text + length - plain));
+    buf_append(out, "\"", 1);
+}
+
+static void append_tree(struct buf *out, json_t *tree);
+
+static void append_object(struct buf *out, json_t *object)
+{
+    buf_append(out, "{", 1);
+    for (void *member = json_object_iter(object); member;) {
+        append_string(out, json_object_iter_key(member), json_object_iter_key_len(member));
+        buf_append(out, ":", 1);
+        append_tree(out, json_object_iter_value(member));
+        member = json_object_iter_next(object, member);
+        if (member)
+            buf_append(out, ",", 1);
+    }
+    buf_append(out, "}", 1);
+}
+
+static void append_array(struct buf *out, const json_t *array)
+{
+    buf_append(out, "[", 1);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (i)
+            buf_append(out, ",", 1);
+        append_tree(out, json_array_get(array, i));
+    }
+    buf_append(out, "]", 1);
+}
+
+/* The same bytes as jansson's own, which validates each string again and looks for cycles. That
+ * took a sixth of the scheduler's instructions in a burst. */
+static void append_tree(struct buf *out, json_t *tree)
+{
+    if (json_is_string(tree))
+        append_string(out, json_string_value(tree), json_string_length(tree));
+    else if (json_is_object(tree))
+        append_object(out, tree);
+    else if (json_is_array(tree))
+        append_array(out, tree);
+    else
+        CHECK(json_dump_callback(tree, append_piece, out, JSON_ENCODE_ANY) == 0);
+}
+
 void json_append_new(struct buf *out, json_t *tree)
 {
-    CHECK(json_dump_callback(tree, append_piece, out, JSON_COMPACT | JSON_ENCODE_ANY) == 0);
+    append_tree(out, tree);
     json_decref(tree);
 }
 

@@ -1,4 +1,6 @@
-/* Our JSON reader and splitter, with jansson as the judge. */
+/* Our JSON reader, splitter and writer, with jansson as the judge. */
+#include <limits.h>
+
 #include "base/document.h"
 #include "base/json.h"
 #include "base/rng.h"
@@ -63,6 +65,23 @@ TEST(mutated_json_reads_as_jansson_reads_it)
     buf_free(&text);
 }
 
+TEST(a_tree_is_written_as_jansson_writes_it)
+{
+    char ascii[SCHAR_MAX + 1];
+    for (size_t i = 0; i < sizeof ascii; i++)
+        ascii[i] = (char)i;
+    json_t *tree = json_loads(sample, 0, NULL);
+    assert_int_equal(json_object_setn_new(tree, ascii, sizeof ascii, json_string("")), 0);
+    assert_int_equal(json_object_set_new(tree, "", json_stringn(ascii, sizeof ascii)), 0);
+    char *expected = json_dumps(tree, JSON_COMPACT);
+
+    char *text = json_to_text_new(tree);
+
+    assert_string_equal(text, expected);
+    free(text);
+    free(expected);
+}
+
 TEST(no_value_that_a_tenant_can_store_breaks_the_reader)
 {
     struct buf text = {0};
@@ -124,6 +143,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mutated_json_reads_as_jansson_reads_it),
+        cmocka_unit_test(a_tree_is_written_as_jansson_writes_it),
         cmocka_unit_test(no_value_that_a_tenant_can_store_breaks_the_reader),
         cmocka_unit_test(a_syntax_error_names_its_place),
         cmocka_unit_test(a_list_splits_alike_in_pieces_of_any_size),
