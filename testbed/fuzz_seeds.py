@@ -90,7 +90,9 @@ class Target:
 
 
 TARGETS = {
-    "json": Target(2048, "sim/dump.c", r'null true false \u0000 \ud83d \ude00 \" \\ e+ -0. {"": ]}'),
+    "json": Target(
+        2048, "sim/dump.c", r'null true false \u0000 \ud83d \ude00 \" \\ e+ -0. {"": ]}'
+    ),
     "yaml": Target(
         4096,
         "kube/kubeconfig.c node/setting*.c dialect/*conf*.c dialect/vendor_row.c",

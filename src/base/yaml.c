@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "base/yaml_scalar.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
@@ -27,6 +29,18 @@ static json_t *fail(struct reader *reader, const char *problem, const char *subj
     return NULL;
 }
 
+/* Those that cannot be seen in an editor. The second comes with text from a web page. */
+static const char *likely_cause(const yaml_parser_t *parser)
+{
+    const unsigned char *text = parser->input.string.start;
+    size_t length = (size_t)(parser->input.string.end - text);
+    if (parser->buffer.pointer && *parser->buffer.pointer == '\t')
+        return " (YAML is indented with spaces, not tabs)";
+    if (memmem(text, length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+        return " (the text has a no-break space, which is no space to YAML)";
+    return "";
+}
+
 static bool next_event(struct reader *reader)
 {
     yaml_parser_t *parser = &reader->parser;
@@ -36,10 +50,9 @@ static bool next_event(struct reader *reader)
     if (parser->error == YAML_READER_ERROR)
         return err_set(reader->err, "byte %zu: %s; is the file text in UTF-8?",
                        parser->problem_offset + 1, parser->problem);
-    bool at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
     return err_set(reader->err, "line %zu, column %zu: %s%s", parser->problem_mark.line + 1,
                    parser->problem_mark.column + 1, text_or(parser->problem, "invalid YAML"),
-                   at_tab ? " (YAML is indented with spaces, not tabs)" : "");
+                   likely_cause(parser));
 }
 
 static json_t *read_scalar(struct reader *reader)

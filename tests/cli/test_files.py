@@ -86,6 +86,7 @@ def test_a_folder_is_read_in_name_order_with_its_subfolders(tmp_path):
         ("just words", '"just words" has no kind'),
         ("a: [1\nb: 2", "line 2, column 2"),
         ("a:\n\tb: 2", "spaces, not tabs"),
+        ("a:\xa0b\nc: 2", "the text has a no-break space"),
         ("kind: Pod\nkind: Node", "line 2: is a --- missing?"),
         ('{"kind": "Pod",\n "spec": {', "line 2, column 11"),
         ("a: *missing", 'no anchor is named "missing"'),
