@@ -21,7 +21,7 @@ INSTRUCTIONS = """
 The cluster is ready. In another terminal:
 
   export KUBECONFIG={kubeconfig}
-  export PATH={kubectl_folder}:"$PATH"  # for kubectl
+  export PATH={kubectl_folder}:{allot_folder}:"$PATH"  # for kubectl and allot
 
 Things to try:
 
@@ -31,7 +31,9 @@ Things to try:
   kubectl apply -f {examples}/inference.yaml
   kubectl scale deployment inference --replicas=100
   kubectl get pods -o wide
-  kubectl get events --field-selector reason=FailedScheduling  # why the rest wait
+  allot top  # every card, with its tenants
+  allot why deployment/inference  # why the rest wait
+  allot dashboard  # the same in a browser
   curl -s http://{address}/metrics | grep allot_card_memory
   tail -f {log_file}
 
@@ -58,6 +60,7 @@ def instructions(plane: ControlPlane, allot: Allot) -> str:
     return INSTRUCTIONS.format(
         kubeconfig=shlex.quote(str(plane.kubeconfig)),
         kubectl_folder=shlex.quote(str(programs.kubernetes()["kubectl"].parent)),
+        allot_folder=shlex.quote(str(binary().parent)),
         examples=shlex.quote(os.path.relpath(REPOSITORY / "examples" / "pods")),
         address=f"{LOOPBACK}:{allot.port}",
         log_file=shlex.quote(str(allot.log_file)),
