@@ -254,11 +254,6 @@ enum csv_step csv_next(struct csv *csv, struct err *err)
     return CSV_END;
 }
 
-bool csv_has_column(const struct csv *csv, const char *column)
-{
-    return column_index(csv, column) < csv->headings.count;
-}
-
 const char *csv_text(const struct csv *csv, const char *column)
 {
     return cell_at(csv, column_index(csv, column));

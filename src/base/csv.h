@@ -37,8 +37,6 @@ void csv_free(struct csv *csv);
 /* Moves to the next row that is neither blank nor a repeat of the headings. */
 enum csv_step csv_next(struct csv *csv, struct err *err);
 
-bool csv_has_column(const struct csv *csv, const char *column);
-
 /* The current row's cell, trimmed; empty if there is none. It lasts until the next row. */
 const char *csv_text(const struct csv *csv, const char *column);
 

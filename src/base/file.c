@@ -144,3 +144,12 @@ bool file_is_regular(const char *path)
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
+
+bool file_write(const char *path, const struct buf *text, struct err *err)
+{
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return err_set(err, "%s", strerror(errno));
+    bool is_written = fwrite(buf_text(text), 1, text->length, file) == text->length;
+    return (fclose(file) == 0 && is_written) || err_set(err, "%s", strerror(errno));
+}

@@ -1,4 +1,4 @@
-/* Reading users' files. */
+/* Reading and writing users' files. */
 #pragma once
 
 #include <stdio.h>
@@ -24,3 +24,6 @@ bool file_is_regular(const char *path); /* Or a link to such a file. */
 
 /* As file_read_text(), without surrounding white space, for a file that holds one token or name. */
 bool file_read_word(const char *path, struct buf *out, struct err *err);
+
+/* Replaces the file. The error names no path. */
+bool file_write(const char *path, const struct buf *text, struct err *err);

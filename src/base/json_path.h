@@ -1,5 +1,4 @@
-/* Look-ups in jansson's trees. Each takes NULL for a tree that is absent, and borrows its result.
- */
+/* Look-ups in jansson's trees. Each takes NULL for an absent tree, and borrows its result. */
 #pragma once
 
 #include <jansson.h>

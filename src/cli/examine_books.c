@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "cli/examination.h"
 #include "dialect/kinds.h"
+#include "dialect/nfd.h"
 #include "model/trouble.h"
 
 #define TAINT "allot.dev/only=true:NoSchedule"
@@ -129,14 +130,14 @@ static void examine_sharing(struct examination *examination, const struct map *p
                     count > 1 ? arena_printf(examination->arena, ", and %zu more", count - 1) : "");
 }
 
-/* By the labels of NVIDIA's operator and of node-feature-discovery. */
+/* By the labels of either operator, and of Node Feature Discovery. */
 static bool is_labelled_for_cards(const struct node_spec *spec)
 {
     static const char *const keys[] = {
         "nvidia.com/gpu.present",
-        "feature.node.kubernetes.io/pci-10de.present",
-        "feature.node.kubernetes.io/pci-0300_10de.present",
-        "feature.node.kubernetes.io/pci-0302_10de.present",
+        NFD_GPU_LABEL,
+        NFD_3D_GPU_LABEL,
+        NFD_VGA_GPU_LABEL,
     };
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (text_equal(labels_get(spec->labels, keys[i]), "true"))

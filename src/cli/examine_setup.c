@@ -25,11 +25,10 @@ static const struct ailment undefined = {
 static const struct ailment unattended = {
     CHECK_CONTROLLER, "JobsUnanswered", "no controller has taken up some Jobs",
     "Start `allot controller`. If it runs, its log says what it cannot do."};
-static const struct ailment rivalled = {CHECK_RIVALS, "RivalScheduler",
-                                        "another scheduler answers to one of allot's names",
-                                        "Scale the other scheduler to 0, or take the name out of "
-                                        "allot's --scheduler-name. Two with one "
-                                        "name give the same card away twice."};
+static const struct ailment rivalled = {
+    CHECK_RIVALS, "RivalScheduler", "another scheduler answers to one of allot's names",
+    "Scale the other scheduler to 0, or take the name out of allot's --scheduler-name. Two with "
+    "one name give the same card away twice."};
 static const struct ailment unelected = {CHECK_RIVALS, "NoLeaderElection",
                                          "several replicas of the scheduler act at once",
                                          "Give them --leader-elect."};
@@ -84,11 +83,10 @@ static bool review_scheduler(struct examination *examination, struct buf *lackin
         ok = review(examination, writes[i], lacking);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         bool is_needed = !kinds[kind].optional || kind == KIND_QUEUE || kind == KIND_POD_GROUP;
-        for (size_t i = 0; ok && is_needed && i < COUNT_OF(reads); i++)
-            ok = review(
-                examination,
-                (struct right){reads[i], kinds[kind].api_version, kinds[kind].resource, NULL},
-                lacking);
+        for (size_t i = 0; ok && is_needed && i < COUNT_OF(reads); i++) {
+            struct right right = {reads[i], kinds[kind].api_version, kinds[kind].resource, NULL};
+            ok = review(examination, right, lacking);
+        }
     }
     return ok;
 }

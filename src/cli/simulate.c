@@ -35,13 +35,6 @@ struct outputs {
     struct strings sources;
 };
 
-/* Whoever takes --html for a switch would lose their first manifest. */
-static bool looks_like_input(const char *path)
-{
-    return text_equal(path, "-") || text_ends_with(path, ".yaml") || text_ends_with(path, ".yml") ||
-           text_ends_with(path, ".json");
-}
-
 /* The page shows the input's errors too, as it may travel without them. */
 static void save_page(struct input *input, const struct report *report, struct outputs outputs)
 {
@@ -134,6 +127,7 @@ enum exit_status simulate_command(struct strings arguments, struct arena *arena)
     if (!text_equal(output, "text") && !text_equal(output, "json"))
         return usage_error(NAME, "--output: %s is neither text nor json",
                            text_excerpt(output).text);
+    /* Whoever takes --html for a switch would lose their first manifest. */
     if (page_path && looks_like_input(page_path))
         return usage_error(NAME, "--html: %s looks like an input, not a page to write",
                            text_excerpt(page_path).text);

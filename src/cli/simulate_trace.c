@@ -1,11 +1,10 @@
 #include "cli/simulate_trace.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "sim/replay.h"
 
 #define NAME "simulate"
@@ -130,11 +129,7 @@ static bool write_plot(struct replay_reports reports, const char *path, struct e
 {
     struct buf svg = {0};
     replay_plot(reports, &svg);
-    FILE *file = fopen(path, "we");
-    bool ok = file && fputs(buf_text(&svg), file) >= 0;
-    ok = file && fclose(file) == 0 && ok;
-    if (!ok)
-        err_set(err, "--plot: %s: %s", path, strerror(errno));
+    bool ok = file_write(path, &svg, err) || err_prefix(err, "--plot: %s", path);
     buf_free(&svg);
     return ok;
 }

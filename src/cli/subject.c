@@ -99,8 +99,7 @@ static json_t *get(struct client *client, const struct subject_kind *kind, const
     return object ? json_from_value(object) : NULL;
 }
 
-/* A refusal is told only if no kind could be looked at, for RBAC forbids kinds that do not exist.
- */
+/* A refusal is told only if no kind could be looked at, as RBAC forbids absent kinds too. */
 static bool find_object(struct subject *subject, struct client *client, struct err *err)
 {
     bool has_looked = false;
@@ -178,7 +177,7 @@ static bool has_ended(const json_t *pod)
            json_at(pod, "metadata.deletionTimestamp");
 }
 
-bool subject_pod_waits(const json_t *pod)
+static bool pod_waits(const json_t *pod)
 {
     return !has_ended(pod) && !json_at(pod, "spec.nodeName");
 }
@@ -288,7 +287,7 @@ static const json_t *count_pods(const struct subject *subject, struct answer *an
     const json_t *telling = json_array_get(subject->pods, 0);
     for (size_t i = 0; i < json_array_size(subject->pods); i++) {
         const json_t *pod = json_array_get(subject->pods, i);
-        if (subject_pod_waits(pod) && !answer->waiting++)
+        if (pod_waits(pod) && !answer->waiting++)
             telling = pod;
         answer->ended += has_ended(pod);
     }

@@ -7,7 +7,7 @@
 #include "kube/client.h"
 #include "view/answer.h"
 
-/* Set the first two fields and zero the rest. Its trees are owned. */
+/* Set the first group of fields and zero the rest. Its trees are owned. */
 struct subject {
     const char *ns, *name;
     const char *type; /* As the user wrote it, or NULL for any. */
@@ -27,7 +27,6 @@ bool subject_is_pod(const struct subject *subject);
 
 /* Whether it is a Job whose pods the controller has yet to make. */
 bool subject_awaits_pods(const struct subject *subject);
-bool subject_pod_waits(const json_t *pod);
 
 /* Fills in its name, its counts of pods, an outlook by those, and whatever records can be read. */
 void subject_describe(const struct subject *subject, struct client *client, struct arena *arena,

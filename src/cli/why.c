@@ -271,16 +271,10 @@ static enum exit_status inquire(struct inquiry *inquiry, enum output output)
     return EXIT_DONE;
 }
 
-static bool looks_like_a_file(const char *operand)
-{
-    return text_equal(operand, "-") || text_ends_with(operand, ".yaml") ||
-           text_ends_with(operand, ".yml") || text_ends_with(operand, ".json");
-}
-
 static enum exit_status take_operands(struct inquiry *inquiry, struct strings operands)
 {
     struct subject *subject = &inquiry->subject;
-    if (!inquiry->files.count && operands.count && looks_like_a_file(operands.items[0])) {
+    if (!inquiry->files.count && operands.count && looks_like_input(operands.items[0])) {
         inquiry->files = operands;
         return EXIT_DONE;
     }

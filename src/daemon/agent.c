@@ -102,8 +102,7 @@ static json_t *wanted_labels(const struct agent *agent)
     json_t *labels = features_of(&agent->site.catalog);
     const char *key;
     json_t *value;
-    json_object_foreach(own_node_labels(&agent->node), key, value)
-    {
+    json_object_foreach (own_node_labels(&agent->node), key, value) {
         if (features_include(key) && !json_object_get(labels, key))
             json_object_set_new(labels, key, json_null());
     }

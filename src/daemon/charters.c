@@ -48,8 +48,13 @@ static void write_job_metrics(const struct engine *engine, struct metrics *metri
 }
 
 const struct charter job_charter = {
-    "allot-controller", "running Jobs", job_kinds,         COUNT_OF(job_kinds),
-    job_offices,        log_jobs,       write_job_metrics,
+    .reporter = "allot-controller",
+    .activity = "running Jobs",
+    .kinds = job_kinds,
+    .kind_count = COUNT_OF(job_kinds),
+    .offices = job_offices,
+    .log_loaded = log_jobs,
+    .write_metrics = write_job_metrics,
 };
 
 static const struct mirrored_kind operator_kinds[] = {
@@ -95,6 +100,11 @@ static void write_operator_metrics(const struct engine *engine, struct metrics *
 }
 
 const struct charter operator_charter = {
-    FIELD_MANAGER,    "tending GPU nodes", operator_kinds,         COUNT_OF(operator_kinds),
-    operator_offices, log_nodes,           write_operator_metrics,
+    .reporter = FIELD_MANAGER,
+    .activity = "tending GPU nodes",
+    .kinds = operator_kinds,
+    .kind_count = COUNT_OF(operator_kinds),
+    .offices = operator_offices,
+    .log_loaded = log_nodes,
+    .write_metrics = write_operator_metrics,
 };

@@ -82,20 +82,15 @@ void observer_free(struct observer *observer)
     sched_free(&observer->sched);
 }
 
-enum sight observer_sight(const struct observer *observer, enum kind kind)
+static bool is_forbidden(const struct observer *observer, enum kind kind)
 {
     const struct watch *watch = &observer->feeds[kind].watch;
-    if (watch->loaded)
-        return SIGHT_CLEAR;
-    if (watch->status == STATUS_FORBIDDEN)
-        return SIGHT_FORBIDDEN;
-    return watch->denied ? SIGHT_UNSERVED : SIGHT_NONE_YET;
+    return !watch->loaded && watch->status == STATUS_FORBIDDEN;
 }
 
 bool observer_is_shut_out(const struct observer *observer)
 {
-    return observer_sight(observer, KIND_NODE) == SIGHT_FORBIDDEN ||
-           observer_sight(observer, KIND_POD) == SIGHT_FORBIDDEN;
+    return is_forbidden(observer, KIND_NODE) || is_forbidden(observer, KIND_POD);
 }
 
 void observer_list_gaps(const struct observer *observer, struct buf *list)
@@ -103,7 +98,7 @@ void observer_list_gaps(const struct observer *observer, struct buf *list)
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         /* Hardly any cluster has these two, and RBAC forbids before it says so. */
         bool is_rare = kind == KIND_CARD_BAN || kind == KIND_COSCHEDULING_GROUP;
-        if (is_rare || observer_sight(observer, kind) != SIGHT_FORBIDDEN)
+        if (is_rare || !is_forbidden(observer, kind))
             continue;
         buf_separate(list, ", ");
         buf_append_text(list, kinds[kind].resource);

@@ -24,13 +24,6 @@ struct observer_options {
     void *context;
 };
 
-enum sight {
-    SIGHT_NONE_YET,
-    SIGHT_CLEAR,
-    SIGHT_FORBIDDEN,
-    SIGHT_UNSERVED, /* Its CRD is not installed. */
-};
-
 struct observer_feed {
     struct observer *observer;
     enum kind kind;
@@ -62,7 +55,6 @@ void observer_wait(struct observer *observer, int64_t deadline_ms);
 /* Returns false, and says why, while the books may be out of date. */
 bool observer_is_current(const struct observer *observer, struct err *err);
 
-enum sight observer_sight(const struct observer *observer, enum kind kind);
 bool observer_is_shut_out(const struct observer *observer); /* Of nodes or pods, by its rights. */
 
 /* Fills the empty `list` with the kinds that it was forbidden to load. */

@@ -3,6 +3,5 @@
 
 #include <jansson.h>
 
-/* A new mapping of `defaults`, `imageVariables`, `parts` and `operands`, each from all the files.
- */
+/* A new mapping of `defaults`, `imageVariables`, `parts` and `operands`, from all the files. */
 json_t *blueprint_load(void);

@@ -19,5 +19,6 @@ struct clearing clear_node(struct round *round, const struct gpu_node *node,
 
 /* Whether a new driver would harm it, and no DaemonSet or kubelet would put it straight back. */
 bool is_gpu_user(const struct cached *pod);
-const struct cached *first_gpu_user(struct round *round,
-                                    const struct gpu_node *node); /* Or NULL. */
+
+/* Or NULL. */
+const struct cached *first_gpu_user(struct round *round, const struct gpu_node *node);

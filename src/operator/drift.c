@@ -52,8 +52,7 @@ static bool mapping_covers(const struct value *live, const json_t *wanted)
 {
     const char *key;
     const json_t *member;
-    json_object_foreach((json_t *)wanted, key, member)
-    {
+    json_object_foreach ((json_t *)wanted, key, member) {
         if (!drift_covers(value_get(live, key), member))
             return false;
     }

@@ -82,8 +82,7 @@ static json_t *tag_of(const char *os, const char *version, const char *kernel)
                         version);
 }
 
-/* The end of an object's name. What is changed to be one gets the digest too, and so stays apart.
- */
+/* The end of an object's name. A key that must be altered gets the digest, to stay unique. */
 static json_t *name_of(const char *key, const char *digest)
 {
     char *name = text_printf("%.*s", POOL_NAME_LETTERS, key);

@@ -24,8 +24,9 @@ struct gpu_nodes {
 };
 
 struct gpu_node gpu_node_of(const struct gpu_policy *policy, const struct cached *object);
-struct gpu_nodes gpu_nodes_all(struct round *round,
-                               const struct gpu_policy *policy); /* GPUs or not. */
+
+/* With GPUs or without. */
+struct gpu_nodes gpu_nodes_all(struct round *round, const struct gpu_policy *policy);
 
 /* Whether it asks for the node by its own selectors, whoever gets it. */
 bool claim_selects(const struct driver_claim *claim, const struct gpu_node *node);

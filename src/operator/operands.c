@@ -94,8 +94,7 @@ static void frame_pools(struct order *order, const json_t *template, enum worklo
     }
     const char *key;
     json_t *pool;
-    json_object_foreach(pools, key, pool)
-    {
+    json_object_foreach (pools, key, pool) {
         workshop_bind(workshop, "pool", json_incref(pool));
         frame(order, template, objects);
     }
@@ -182,7 +181,7 @@ struct operands operands_of(struct round *round, const struct gpu_policy *policy
     workshop_bind(workshop, "pool", NULL);
     const char *name;
     const json_t *template;
-    json_object_foreach(tree_at(round->settings->operands->blueprint, "operands"), name, template)
+    json_object_foreach (tree_at(round->settings->operands->blueprint, "operands"), name, template)
         make_operand(&order, name, template);
     order.operands.namespace_labels = workshop_part(workshop, "namespaceLabels");
     order.operands.ignored = list_ignored(&order);

@@ -5,12 +5,11 @@
 
 /* Its texts live in the round's arena. */
 struct operands {
-    json_t *objects;   /* As they are to be applied, in order. */
-    json_t *held;      /* By name, the operands that have a fault. What exists of them stays. */
-    const char *fault; /* The first, or NULL. */
-    const char
-        *unknown; /* A node whose system is not known, and which so gets no driver; or NULL. */
-    const char *ignored;      /* A list of the fields that have no effect, or the empty text. */
+    json_t *objects;     /* As they are to be applied, in order. */
+    json_t *held;        /* By name, the operands that have a fault. What exists of them stays. */
+    const char *fault;   /* The first, or NULL. */
+    const char *unknown; /* A node of an unknown system, which gets no driver; or NULL. */
+    const char *ignored; /* A list of the fields that have no effect, or the empty text. */
     json_t *namespace_labels; /* Or NULL. */
 };
 

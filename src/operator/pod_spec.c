@@ -54,7 +54,8 @@ static json_t *variables_of(const json_t *groups)
         }
         const char *name;
         json_t *value;
-        json_object_foreach(group, name, value) put_named(variables, variable(name, value));
+        json_object_foreach (group, name, value)
+            put_named(variables, variable(name, value));
     }
     return variables;
 }

@@ -5,8 +5,8 @@
  *   env:          a list of mappings from names to values, or of Kubernetes' own entries. The last
  *                 word on a name counts. {field: PATH} is a field of the pod.
  *   mounts:       each has `host: PATH` or `volume: SOURCE`, `at:` unless that is the same path,
- * and a mount's own keys. `make` creates a host's folder. `filesOf: CONFIG_MAP` mounts each of its
- * files by itself, so that the folder's others stay.
+ *                 and a mount's own keys. `make` creates a host's folder. `filesOf: CONFIG_MAP`
+ *                 mounts each of its files by itself, so that the folder's others stay.
  *
  * A container is privileged unless it has a securityContext.
  */

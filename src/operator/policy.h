@@ -57,8 +57,8 @@ struct gpu_policy {
 /* Of the oldest ClusterPolicy, which is the one in force; NULL if there is none. */
 const struct gpu_policy *gpu_policy_read(struct round *round);
 
-const struct driver_claim *claim_named(const struct gpu_policy *policy,
-                                       const char *name); /* Or NULL. */
+/* Or NULL. */
+const struct driver_claim *claim_named(const struct gpu_policy *policy, const char *name);
 
 static inline bool claim_is_heeded(const struct gpu_policy *policy,
                                    const struct driver_claim *claim)

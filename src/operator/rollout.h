@@ -1,5 +1,4 @@
-/* Makes the cluster have the operands that the round's subject asks for, and no others of its own.
- */
+/* Applies the operands that the round's subject asks for, and removes its others. */
 #pragma once
 
 #include "operator/operands.h"

@@ -107,8 +107,7 @@ static bool is_in_pool(const struct gpu_node *node, json_t *selector)
 {
     const char *key;
     const json_t *value;
-    json_object_foreach(selector, key, value)
-    {
+    json_object_foreach (selector, key, value) {
         if (!text_equal(key, DRIVER_OWNER_LABEL) &&
             !text_equal(node_label(node, key), json_string_value(value)))
             return false;

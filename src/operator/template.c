@@ -177,8 +177,7 @@ static json_t *fill_mapping(struct scope *scope, const json_t *template)
     json_t *mapping = fill_ground(scope, json_object_get(template, "over"));
     const char *key;
     const json_t *member;
-    json_object_foreach((json_t *)template, key, member)
-    {
+    json_object_foreach ((json_t *)template, key, member) {
         if (!strings_contain(STRINGS_OF(keywords), key))
             json_with(mapping, key, template_fill(scope, member));
     }

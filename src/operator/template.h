@@ -12,8 +12,8 @@
  *   first: [...]        for the first of these that is something
  *   over: ...           its members are laid over this mapping, or these
  *
- * What is absent or empty is nothing, and so is text that names it. Nothing is left out of its
- * list or mapping, and a list within a list is spliced into it.
+ * What is absent or empty counts as nothing, and so does text that names it. Such an item is left
+ * out of its list or mapping. A list within a list is spliced into it.
  */
 #pragma once
 

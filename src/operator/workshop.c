@@ -194,8 +194,7 @@ static void lay_over(json_t *ground, json_t *given)
 {
     const char *key;
     json_t *member;
-    json_object_foreach(given, key, member)
-    {
+    json_object_foreach (given, key, member) {
         json_t *beneath = json_object_get(ground, key);
         if (json_is_object(member) && json_is_object(beneath))
             lay_over(beneath, member);
@@ -235,8 +234,7 @@ static void list_unread(json_t *unread, const json_t *usual, struct buf *path, s
     const char *key;
     json_t *member;
     size_t length = path->length;
-    json_object_foreach(unread, key, member)
-    {
+    json_object_foreach (unread, key, member) {
         buf_printf(path, ".%s", key);
         if (json_is_object(member)) {
             list_unread(member, json_object_get(usual, key), path, out);

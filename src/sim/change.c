@@ -69,7 +69,7 @@ wide quantity_of(const json_t *value)
     return text && quantity_parse(text, IN_MILLI, &quantity) ? quantity.amount : -1;
 }
 
-wide change_amount(const struct change *change)
+static wide change_amount(const struct change *change)
 {
     const struct scale *scale = &change->scale;
     wide size = scale->step < 0 ? -scale->step : scale->step;

@@ -41,8 +41,6 @@ struct change {
 
 typedef VEC(struct change) change_vec;
 
-wide change_amount(const struct change *change);
-
 /* At its present notch, which may be 0. Returns whether the papers have changed. */
 bool change_apply(const struct change *change, struct rehearsal *rehearsal);
 

@@ -79,6 +79,11 @@ static bool is_manifest_name(const char *name)
            strcasecmp(extension, ".json") == 0;
 }
 
+bool looks_like_input(const char *argument)
+{
+    return text_equal(argument, "-") || is_manifest_name(argument);
+}
+
 static int is_visible(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';

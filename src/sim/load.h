@@ -8,3 +8,6 @@
  * read in name order, subfolders included. Failures are noted in the input.
  */
 void load_path(struct input *input, const char *path);
+
+/* By its spelling alone: "-", or a name with one of those endings. */
+bool looks_like_input(const char *argument);

@@ -244,8 +244,7 @@ static struct clearing list_movable(const struct node *node, struct arena *arena
     return all;
 }
 
-/* Lifts them all, and puts back each that leaves room, the smallest first. False if none is made.
- */
+/* Lifts them all, and puts back each that leaves room, smallest first. False with no room. */
 static bool clear_node(struct trial *trial, struct node *node, struct clearing *clearing,
                        struct arena *arena)
 {

@@ -8,6 +8,5 @@
  * which the others leave none. It takes away the room that is held for that gang. */
 void obstacles_find_nearest(struct rehearsal *rehearsal, struct answer *answer);
 
-/* The keys of bound pods whose end might let it run, the likeliest first; in the rehearsal's arena.
- */
+/* Keys of bound pods whose end might let it run, likeliest first; in the rehearsal's arena. */
 struct strings obstacles_list_pods(struct rehearsal *rehearsal, bool is_over_limit);

@@ -100,8 +100,7 @@ static void note_requests(json_t *resources, void *context)
     json_object_update(asked, json_object_get(resources, "requests"));
     const char *resource;
     json_t *amount;
-    json_object_foreach(asked, resource, amount)
-    {
+    json_object_foreach (asked, resource, amount) {
         if (quantity_of(amount) > quantity_of(json_object_get(most, resource)))
             json_object_set(most, resource, amount);
     }
@@ -160,8 +159,7 @@ static void propose_requests(struct proposing *proposing)
     resources_visit(proposing->rehearsal, note_requests, most);
     const char *resource;
     json_t *amount;
-    json_object_foreach(most, resource, amount)
-    {
+    json_object_foreach (most, resource, amount) {
         add(proposing,
             ask_for_less(proposing, arena_strdup(proposing->arena, resource), quantity_of(amount)));
     }
@@ -337,8 +335,7 @@ static void propose_quotas(struct proposing *proposing)
     const struct family *family = proposing->pod->shape->family;
     const char *key;
     json_t *quota;
-    json_object_foreach(proposing->archive->by_key[KIND_QUOTA], key, quota)
-    {
+    json_object_foreach (proposing->archive->by_key[KIND_QUOTA], key, quota) {
         if (!family ||
             !text_equal(json_text_at(quota, "metadata.namespace"), proposing->pod->object.ns))
             continue;

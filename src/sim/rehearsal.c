@@ -265,7 +265,7 @@ static bool counts_for_goal(const struct rehearsal *rehearsal, const struct pod 
     return rehearsal->goal == GOAL_ALL_PLACED || pod == lead;
 }
 
-struct ending rehearsal_ending(const struct rehearsal *rehearsal)
+static struct ending present_ending(const struct rehearsal *rehearsal)
 {
     struct ending ending = {.evictions = rehearsal->victims.count};
     size_t seated = 0;
@@ -308,7 +308,7 @@ static struct ending play(struct rehearsal *rehearsal, rehearsal_edit *edit, con
         put_pods(rehearsal, &input, true);
     }
     schedule(rehearsal);
-    struct ending ending = rehearsal_ending(rehearsal);
+    struct ending ending = present_ending(rehearsal);
     ending.runs &= !input.errors.count;
     input_free(&input);
     return ending;

@@ -67,9 +67,6 @@ void rehearsal_free(struct rehearsal *rehearsal);
 /* NULL if it has finished or gone. */
 struct pod *rehearsal_pod(const struct rehearsal *rehearsal, const struct part *part);
 
-/* How things stand now. */
-struct ending rehearsal_ending(const struct rehearsal *rehearsal);
-
 /* Returns whether it has changed the papers, which are then submitted again as new. */
 typedef bool rehearsal_edit(struct rehearsal *rehearsal, const void *context);
 

@@ -13,8 +13,8 @@
 #define BAR_MIN 4
 #define BAR_MAX 20
 #define BAR_IN_A_PIPE 10
-#define COLUMNS_FOR_FIGURES 30 /* Of the rest, the two bars get this part each: */
-#define BAR_SHARE 5
+#define COLUMNS_FOR_FIGURES 30
+#define BAR_SHARE 5 /* Each of the two bars takes this part of the other columns. */
 #define TENANTS_MIN 14
 
 char *short_name(const char *usual, const char *ns, const char *name)

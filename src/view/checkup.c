@@ -11,11 +11,10 @@
 #define SYMPTOMS_SHOWN_MAX 5
 
 static const char *const check_names[CHECK_COUNT] = {
-    [CHECK_ACCESS] = "access",       [CHECK_CRDS] = "crds",
-    [CHECK_SCHEDULER] = "scheduler", [CHECK_RIVALS] = "rivals",
-    [CHECK_SHARING] = "sharing",     [CHECK_AGENTS] = "agents",
-    [CHECK_RECORDS] = "records",     [CHECK_BOOKINGS] = "bookings",
-    [CHECK_HEALTH] = "health",       [CHECK_CONTROLLER] = "controller",
+    [CHECK_ACCESS] = "access",         [CHECK_CRDS] = "crds",       [CHECK_SCHEDULER] = "scheduler",
+    [CHECK_CONTROLLER] = "controller", [CHECK_RIVALS] = "rivals",   [CHECK_SHARING] = "sharing",
+    [CHECK_AGENTS] = "agents",         [CHECK_RECORDS] = "records", [CHECK_BOOKINGS] = "bookings",
+    [CHECK_HEALTH] = "health",
 };
 
 static struct finding *open_finding(struct checkup *checkup, const struct ailment *ailment)

@@ -1,5 +1,4 @@
-/* How full every card is, who holds it, and what of it nobody can get: the figures of `allot top`.
- */
+/* The figures of `allot top`: how full each card is, who holds it, and what is stranded. */
 #pragma once
 
 #include "view/report.h"

@@ -1,10 +1,10 @@
 #include "view/web_page.h"
 
-#include <errno.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "base/file.h"
 
 /* See cmake/web.cmake. */
 extern const char embedded_page_html[], embedded_page_css[], embedded_page_js[];
@@ -63,15 +63,6 @@ void web_page_live(struct buf *out)
     assemble(NULL, out);
 }
 
-static bool write_file(const char *path, const struct buf *text)
-{
-    FILE *file = fopen(path, "we");
-    if (!file)
-        return false;
-    bool written = fwrite(text->bytes, 1, text->length, file) == text->length;
-    return fclose(file) == 0 && written;
-}
-
 bool web_page_save(const struct report *report, const struct snapshot_origin *origin,
                    const char *path, struct err *err)
 {
@@ -79,7 +70,7 @@ bool web_page_save(const struct report *report, const struct snapshot_origin *or
     struct buf page = {0};
     snapshot_write(report, origin, &snapshot);
     assemble(buf_text(&snapshot), &page);
-    bool ok = write_file(path, &page) || err_set(err, "cannot write %s: %s", path, strerror(errno));
+    bool ok = file_write(path, &page, err) || err_prefix(err, "cannot write %s", path);
     buf_free(&snapshot);
     buf_free(&page);
     return ok;
