@@ -168,6 +168,12 @@ static void publish_all(struct duty *duty, const struct round *round)
     duty->last_notices = hash;
 }
 
+static void forget_failures(struct duty *duty)
+{
+    duty->failures = 0;
+    mem_replace(&duty->failure, NULL);
+}
+
 /* A refusal is forgotten by the first round that gets through, which must then take back its word.
  */
 static void succeed(struct duty *duty)
@@ -178,8 +184,7 @@ static void succeed(struct duty *duty)
     bool looks_again = duty->has_news || duty->failure;
     publish_all(duty, round);
     drop_errand(duty);
-    duty->failures = 0;
-    mem_replace(&duty->failure, NULL);
+    forget_failures(duty);
     if (wake_unix_ms)
         sleep_for(duty, wake_unix_ms - unix_ms_of(duty->engine));
     if (looks_again)
@@ -311,6 +316,9 @@ void engine_abandon(struct engine *engine)
         drop_errand(duty);
         wake(duty);
     }
+    /* Or a term that begins much later would report them as news. */
+    MAP_FOR_EACH (entry, &engine->duties)
+        forget_failures(entry->value);
 }
 
 void engine_free(struct engine *engine)
