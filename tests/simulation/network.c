@@ -248,6 +248,17 @@ static void land_stray(struct http_call *call)
     destroy(call);
 }
 
+/* A request that has left still arrives. All else waits for its sender to wake. */
+static void step_in_pause(struct http_call *call, bool is_given_up)
+{
+    struct world *world = call->network->world;
+    if (call->stage == STAGE_SENT && !is_given_up)
+        advance(call);
+    else
+        agenda_book(&world->agenda, &call->step,
+                    call->host->paused_until_ms + world_pick(world, (int)call->network->latency_ms));
+}
+
 static void take_step(struct appointment *step)
 {
     struct http_call *call = CONTAINER_OF(step, struct http_call, step);
@@ -259,11 +270,8 @@ static void take_step(struct appointment *step)
     bool is_down = now_ms < network->down_until_ms;
     if (!host)
         land_stray(call);
-    else if (now_ms < host->paused_until_ms && (call->stage != STAGE_SENT || is_given_up))
-        agenda_book(&world->agenda, step,
-                    host->paused_until_ms + world_pick(world, (int)network->latency_ms));
     else if (now_ms < host->paused_until_ms)
-        advance(call);
+        step_in_pause(call, is_given_up);
     else if (is_given_up || is_down)
         finish(call, STATUS_NONE);
     else if (now_ms < host->cut_off_until_ms)

@@ -121,7 +121,8 @@ static void append_string(struct buf *out, const char *text)
     buf_append_text(out, "\"");
     for (size_t plain; text[plain = strcspn(text, "\"\\\n")]; text += plain + 1) {
         buf_append(out, text, plain);
-        buf_append(out, (char[]){'\\', text[plain] == '\n' ? (char)'n' : text[plain]}, 2);
+        buf_append_text(out, "\\");
+        buf_append(out, text[plain] == '\n' ? "n" : text + plain, 1);
     }
     buf_append_text(out, text);
     buf_append_text(out, "\"");
