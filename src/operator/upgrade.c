@@ -218,10 +218,13 @@ static void fail_to_start(struct upgrade *upgrade)
                       pod->name, why, (intmax_t)pod->resident->restarts));
 }
 
+static bool is_crashing(const struct cached *pod)
+{
+    return pod && !pod->terminating && pod->resident->restarts > RESTARTS_MAX;
+}
+
 static void when_restarting(struct upgrade *upgrade)
 {
-    const struct cached *pod = upgrade->pod;
-    bool is_crashing = pod && !pod->terminating && pod->resident->restarts > RESTARTS_MAX;
     const char *refusal = upgrade->round->failure.message;
     if (upgrade->is_needed && refusal && has_lasted(upgrade, START_MOST_MS))
         fail(upgrade, refusal);
@@ -229,7 +232,7 @@ static void when_restarting(struct upgrade *upgrade)
         retire_driver(upgrade);
     else if (driver_is_good(upgrade))
         enter(upgrade, UPGRADE_VALIDATION);
-    else if (is_crashing || has_lasted(upgrade, START_MOST_MS))
+    else if (is_crashing(upgrade->pod) || has_lasted(upgrade, START_MOST_MS))
         fail_to_start(upgrade);
 }
 

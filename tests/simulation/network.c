@@ -256,7 +256,8 @@ static void step_in_pause(struct http_call *call, bool is_given_up)
         advance(call);
     else
         agenda_book(&world->agenda, &call->step,
-                    call->host->paused_until_ms + world_pick(world, (int)call->network->latency_ms));
+                    call->host->paused_until_ms +
+                        world_pick(world, (int)call->network->latency_ms));
 }
 
 static void take_step(struct appointment *step)
