@@ -62,23 +62,28 @@ static uint32_t join_kind(struct lineup *lineup, const struct node *node)
     return index;
 }
 
+static struct lineup line_up(const struct ledger *ledger)
+{
+    struct lineup lineup = {ledger->refits, .berth_count = ledger->nodes.count};
+    lineup.berths = mem_alloc(lineup.berth_count, sizeof *lineup.berths);
+    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
+        if (ledger->nodes.items[slot]->spec)
+            VEC_PUSH(&lineup.nodes, ledger->nodes.items[slot]);
+    }
+    VEC_SORT(&lineup.nodes, node_compare_names);
+    for (uint32_t place = 0; place < lineup.nodes.count; place++) {
+        const struct node *node = lineup.nodes.items[place];
+        lineup.berths[node->slot] = (struct berth){place, join_kind(&lineup, node)};
+    }
+    return lineup;
+}
+
 bool lineup_update(struct lineup *lineup, const struct ledger *ledger)
 {
     if (lineup->as_of == ledger->refits)
         return false;
     lineup_free(lineup);
-    lineup->as_of = ledger->refits;
-    lineup->berth_count = ledger->nodes.count;
-    lineup->berths = mem_alloc(lineup->berth_count, sizeof *lineup->berths);
-    for (size_t slot = 0; slot < ledger->nodes.count; slot++) {
-        if (ledger->nodes.items[slot]->spec)
-            VEC_PUSH(&lineup->nodes, ledger->nodes.items[slot]);
-    }
-    VEC_SORT(&lineup->nodes, node_compare_names);
-    for (uint32_t place = 0; place < lineup->nodes.count; place++) {
-        const struct node *node = lineup->nodes.items[place];
-        lineup->berths[node->slot] = (struct berth){place, join_kind(lineup, node)};
-    }
+    *lineup = line_up(ledger);
     return true;
 }
 
