@@ -50,7 +50,7 @@ HARNESS_GOAL = Goal(
     "best fit on default", 0.3, unit=" points", baseline=" from its published figure"
 )
 FIRST_FAILURE_PERCENT = 89
-# On these no policy gets that far: the cards, or those of some model, are used up before.
+# No goal is set for these: the cards, or those of some model, are used up before.
 FAIL_EARLY = ("gpushare100", "gpuspec")
 
 
