@@ -1,5 +1,5 @@
-/* Schedules as Kubernetes' CronJobs have them: five fields, a word such as @daily, or @every 90m.
- */
+/* Schedules as Kubernetes' CronJobs have them: five fields, a word such as @daily,
+ * or @every 90m. */
 #pragma once
 
 #include <stdint.h>

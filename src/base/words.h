@@ -1,5 +1,5 @@
-/* A command line as its words, by a shell's rules for quotes and backslashes. Nothing is expanded.
- */
+/* A command line as its words, by a shell's rules for quotes and backslashes. Nothing
+ * is expanded. */
 #pragma once
 
 #include "base/buf.h"

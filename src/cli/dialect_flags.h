@@ -17,8 +17,8 @@ struct dialect_settings {
 struct flags dialect_flags(struct dialect_settings *settings, struct arena *arena);
 struct flags dialect_peer_flags(struct dialect_settings *settings, struct arena *arena);
 
-/* Lists in `moot_keys` the config's keys that do nothing. Prints any complaint. Free it either way.
- */
+/* Lists in `moot_keys` the config's keys that do nothing. Prints any complaint. Free
+ * it either way. */
 enum exit_status dialect_from_settings(struct dialect *dialect, const char *command,
                                        const struct dialect_settings *settings,
                                        struct buf *moot_keys);

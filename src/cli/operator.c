@@ -8,6 +8,7 @@
 #include "operator/blueprint.h"
 
 #define NAME "operator"
+#define OWN_IMAGE "localhost/allot:" ALLOT_VERSION /* As `make image` names it. */
 #define NAMESPACE_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 #define NAMESPACE_BYTES 63
 
@@ -42,8 +43,7 @@ static void set_defaults(struct operator_settings *settings)
         .controller = {.settings.operands = &settings->operands,
                        .lease.name = FIELD_MANAGER,
                        .charter = &operator_charter},
-        .operands = {text_or(getenv("OPERATOR_NAMESPACE"), NULL), "allot:" ALLOT_VERSION,
-                     .variable = getenv},
+        .operands = {text_or(getenv("OPERATOR_NAMESPACE"), NULL), OWN_IMAGE, .variable = getenv},
     };
 }
 
@@ -53,8 +53,7 @@ static struct flags all_flags(struct operator_settings *settings, struct arena *
         {"namespace", "NAME",
          "Where operands go. Default: $OPERATOR_NAMESPACE,\nor the pod's or the context's.",
          .letter = 'n', .text = &settings->operands.ns},
-        {"image", "IMAGE",
-         "allot's own, for the agent and the detector.\nDefault: allot:" ALLOT_VERSION ".",
+        {"image", "IMAGE", "allot's own, for the agent and the detector.\nDefault: " OWN_IMAGE ".",
          .text = &settings->operands.own_image},
         {"dry-run", NULL, "Print what it would apply, and exit.", .on = &settings->is_dry_run},
         {"filename", "FILE", "For a dry run, in place of the cluster. May be\nrepeated.",

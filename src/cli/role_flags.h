@@ -1,5 +1,5 @@
-/* The flags that every long-running role takes: the cluster, the Lease, the listeners and the log.
- */
+/* The flags that every long-running role takes: the cluster, the Lease, the listeners
+ * and the log. */
 #pragma once
 
 #include "cli/flags.h"

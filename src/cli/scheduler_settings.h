@@ -1,5 +1,5 @@
-/* What the command line and the environment say to `allot scheduler`, before it is made sense of.
- */
+/* What the command line and the environment say to `allot scheduler`, before it is
+ * made sense of. */
 #pragma once
 
 #include "cli/dialect_flags.h"

@@ -56,8 +56,8 @@ static struct ranked_task *choose_minimum(struct round *round, const struct job 
     return ranked;
 }
 
-/* With no vendors, the sizes of slices stay in the list, and tell a scheduler that they are such.
- */
+/* With no vendors, the sizes of slices stay in the list, and tell a scheduler that
+ * they are such. */
 static void add_requests(struct tally *sum, const struct task *task, int64_t count)
 {
     static const struct dialect no_vendors;

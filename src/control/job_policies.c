@@ -111,8 +111,8 @@ static void raise_pending(struct job_run *run, const struct task *task)
     }
 }
 
-/* The index of the pod that has restarted most, if all together have reached the limit; or NOT_SET.
- */
+/* The index of the pod that has restarted most, if all together have reached the
+ * limit; or NOT_SET. */
 static int64_t worst_crasher(const struct job_run *run, const struct task *task)
 {
     int64_t restarts = 0;

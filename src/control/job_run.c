@@ -14,8 +14,8 @@ const char *job_run_controlled(const struct job_run *run, const char *key)
     return value_get_text(value_get(run->old_status, CONTROLLED), key);
 }
 
-/* By the pod's name, which its owner cannot change as it can a label. Returns false if it has none.
- */
+/* By the pod's name, which its owner cannot change as it can a label. Returns false if
+ * it has none. */
 static bool find_slot(const struct job *job, const char *pod_name, struct arena *arena,
                       size_t *slot)
 {

@@ -10,8 +10,8 @@ struct admissions {
     struct list deferred;
 };
 
-/* Returns false if the path is none of ours: /admit, or Volcano's /KIND/mutate and /KIND/validate.
- */
+/* Returns false if the path is none of ours: /admit, or Volcano's /KIND/mutate and
+ * /KIND/validate. */
 bool admissions_take(struct admissions *admissions, struct http_exchange *exchange);
 
 int64_t admissions_tick(struct admissions *admissions);

@@ -174,8 +174,8 @@ static void forget_failures(struct duty *duty)
     mem_replace(&duty->failure, NULL);
 }
 
-/* A refusal is forgotten by the first round that gets through, which must then take back its word.
- */
+/* A refusal is forgotten by the first round that gets through, which must then take
+ * back its word. */
 static void succeed(struct duty *duty)
 {
     const struct round *round = &duty->errand->round;

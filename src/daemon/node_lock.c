@@ -9,8 +9,8 @@
 #include "dialect/records.h"
 #include "dialect/writes.h"
 
-/* A plugin marks the pod first and frees the lock next. That second write must not free another's.
- */
+/* A plugin marks the pod first and frees the lock next. That second write must not
+ * free another's. */
 #define SPENT_GRACE_MS (2 * SECOND_MS)
 #define ASK_PAUSE_MS SECOND_MS
 #define MARK_PAUSE_MS (SECOND_MS / 4)
@@ -84,6 +84,11 @@ static bool follows_claimant(const struct node_lock *lock)
                           ledger_pod(&lock->actions->sched->ledger, lock->claimant));
 }
 
+static bool names_no_possible_pod(const struct lock *parsed)
+{
+    return parsed->name && !(api_is_segment(parsed->ns) && api_is_segment(parsed->name));
+}
+
 /* A time in the future, or none, must not make it last for ever. */
 static int64_t expiry_ms(const struct node_lock *lock, int64_t timeout_ms, int64_t now_ms)
 {
@@ -100,7 +105,8 @@ int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, int6
                            int64_t now_ms)
 {
     const struct pod *holder = bound_holder(lock, node);
-    if (!holder && (follows_claimant(lock) || lock->holder_is_gone))
+    if (!holder &&
+        (follows_claimant(lock) || lock->holder_is_gone || names_no_possible_pod(&lock->parsed)))
         return now_ms;
     if (holder && (holder->handed_over || holder->terminating) && !lock->spent_ms)
         lock->spent_ms = now_ms;
@@ -110,7 +116,8 @@ int64_t node_lock_lapse_ms(struct node_lock *lock, const struct node *node, int6
 
 bool node_lock_holder_is_unknown(const struct node_lock *lock, const struct node *node)
 {
-    return lock->parsed.name && !follows_claimant(lock) && !bound_holder(lock, node);
+    return lock->parsed.name && !names_no_possible_pod(&lock->parsed) && !follows_claimant(lock) &&
+           !bound_holder(lock, node);
 }
 
 const char *node_lock_name_in(const struct write *write)

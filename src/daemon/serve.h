@@ -1,5 +1,5 @@
-/* Runs the scheduler as a process: on a real connection, with its listeners, until a stop signal.
- */
+/* Runs the scheduler as a process: on a real connection, with its listeners, until a
+ * stop signal. */
 #pragma once
 
 #include "daemon/conf_file.h"

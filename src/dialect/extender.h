@@ -51,8 +51,8 @@ void extender_pass_name(json_t *result, const struct named_node *node);
 void extender_pass_object(json_t *result, const struct named_node *node);
 void extender_fail(json_t *result, const struct named_node *node, const char *reason);
 
-/* Append the reason for which each peer would have refused a node, and ours where theirs is vague.
- */
+/* Append the reason for which each peer would have refused a node, and ours where
+ * theirs is vague. */
 void extender_hami_reason(const struct miss *miss, struct buf *out);
 void extender_gpushare_reason(const struct miss *miss, const char *node_name, struct buf *out);
 

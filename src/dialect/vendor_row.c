@@ -163,8 +163,8 @@ static const char *expand(const char *text, const char *name, struct arena *aren
                         expand(at + strlen(PLACEHOLDER), name, arena));
 }
 
-/* HAMi's chart spells out what {name} stands for. The pattern stays, for rows that copy this one.
- */
+/* HAMi's chart spells out what {name} stands for. The pattern stays, for rows that
+ * copy this one. */
 static void read_text_field(struct decoder *decoder, const struct value *member, const char *name,
                             const char **field)
 {

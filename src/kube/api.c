@@ -18,6 +18,12 @@ static void append_segment(struct buf *path, const char *segment)
     buf_append_url_encoded(path, segment);
 }
 
+bool api_is_segment(const char *text)
+{
+    static const char *const dropped[] = {"", ".", ".."};
+    return !strings_contain(STRINGS_OF(dropped), text) && !strchr(text, '/');
+}
+
 char *api_path(struct api_target target)
 {
     struct buf path = {0};

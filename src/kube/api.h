@@ -21,6 +21,9 @@ struct api_target {
 
 char *api_path(struct api_target target); /* The caller frees it. */
 
+/* Whether it can be a name in a path. With any other text, the path would lead elsewhere. */
+bool api_is_segment(const char *text);
+
 /* "HTTP 403: pods is forbidden: ...", or the transport's error. */
 struct err api_failure(const struct http_response *response);
 

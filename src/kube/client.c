@@ -139,8 +139,7 @@ static bool run(struct exchange *exchange)
 /* A URL drops the segments "", "." and "..", and a DELETE would then take the whole collection. */
 static bool check_segment(const char *role, const char *text, struct err *err)
 {
-    static const char *dropped[] = {"", ".", ".."};
-    if (text && (strings_contain(STRINGS_OF(dropped), text) || strchr(text, '/')))
+    if (text && !api_is_segment(text))
         return err_set(err, "%s cannot be a %s", text_excerpt(text).text, role);
     return true;
 }

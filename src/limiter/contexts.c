@@ -56,8 +56,8 @@ static void forget_primary_if_ended(struct device *device)
     }
 }
 
-/* A context that we did not see created is the primary one: CUDA's runtime has private ways to it.
- */
+/* A context that we did not see created is the primary one: CUDA's runtime has
+ * private ways to it. */
 struct context *context_current(void)
 {
     struct device *device = tenant_current_device();

@@ -20,8 +20,8 @@ struct pace {
     struct interval counted[PACE_INTERVALS]; /* The latest busy times; disjoint, in no order. */
 };
 
-/* What is left of a pace once every process has gone: its debt, unless that is from another boot.
- */
+/* What is left of a pace once every process has gone: its debt, unless that is from
+ * another boot. */
 struct pace pace_inherit(const struct pace *pace, int64_t now_ns);
 
 /* Returns how much of the interval had not been counted before. */

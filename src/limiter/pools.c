@@ -207,8 +207,8 @@ static bool is_charged_now(CUstream stream)
     return is_live;
 }
 
-/* That of the stream's device, which need not be the current one. NULL if the driver will not say.
- */
+/* That of the stream's device, which need not be the current one. NULL if the driver
+ * will not say. */
 static CUmemoryPool current_pool_of(CUstream stream)
 {
     CUcontext context;

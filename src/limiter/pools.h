@@ -17,6 +17,6 @@ void pools_refresh(void);
 /* Returns to the card what its pools hold idle. */
 void pools_trim(int card);
 
-/* Charges for what the device's graphs have reserved; false, after saying so, if that is too much.
- */
+/* Charges for what the device's graphs have reserved; false, after saying so, if that
+ * is too much. */
 bool pools_cover_graphs(const struct device *device);

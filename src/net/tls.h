@@ -6,8 +6,8 @@
 
 #include "base/err.h"
 
-/* Paths or their text, as each function says. Without authorities, no client needs a certificate.
- */
+/* Paths or their text, as each function says. Without authorities, no client needs a
+ * certificate. */
 struct tls_material {
     const char *certificate, *key, *client_authorities;
 };

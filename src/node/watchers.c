@@ -37,8 +37,8 @@ static void dismiss(struct watchers *watchers, struct watcher *watcher, int64_t 
     watchers->ended_ms = now_ms;
 }
 
-/* A successor's failure is no reason to doubt cards that still answer, unless the driver is gone.
- */
+/* A successor's failure is no reason to doubt cards that still answer, unless the
+ * driver is gone. */
 static void take_failure(struct watchers *watchers, struct watcher *watcher, const char *why,
                          bool no_driver, int64_t now_ms)
 {
