@@ -73,13 +73,19 @@ static json_t *evaluate(struct scope *scope, const char *text, size_t length)
     return value;
 }
 
+/* A file that no schema has checked may have its switches in quotes. */
+static bool is_set(const json_t *value)
+{
+    return value && !json_is_false(value) && !text_equal(json_string_value(value), "false");
+}
+
 static bool holds(struct scope *scope, const char *condition)
 {
     const char *equals = strstr(condition, EQUALS);
     json_t *value =
         evaluate(scope, condition, equals ? (size_t)(equals - condition) : strlen(condition));
-    bool result = equals ? text_equal(json_string_value(value), equals + strlen(EQUALS))
-                         : value && !json_is_false(value);
+    bool result =
+        equals ? text_equal(json_string_value(value), equals + strlen(EQUALS)) : is_set(value);
     json_decref(value);
     return result;
 }

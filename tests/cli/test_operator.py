@@ -249,3 +249,7 @@ def test_labels_set_by_hand_do_not_keep_the_detector_from_other_nodes():
     by_hand = node("by-hand", labels={GPU_LABEL: "true"})
     assert "allot-detector" in Plan(nodes=[by_hand, node("bare")]).pods
     assert "allot-detector" not in Plan(nodes=[gpu_node("discovered"), node("bare")]).pods
+
+
+def test_a_switch_in_quotes_means_what_it_says():
+    assert Plan(toolkit={"enabled": "false"}).text == Plan(toolkit={"enabled": False}).text
