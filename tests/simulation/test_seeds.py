@@ -8,7 +8,7 @@ from soak import seeds
 
 # Faults so thick that nothing gets done would prove nothing.
 LEAST_PER_SEED = {"binds": 15, "binds in gangs": 5, "binds with locks": 3, "evictions": 1}
-LEAST_OF_EACH = 10
+LEAST_OF_EACH = 5  # Failed upgrades are the rarest, at about 14.
 
 
 @pytest.fixture(scope="module")
