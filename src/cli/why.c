@@ -99,11 +99,6 @@ static void add_pod_paper(struct inquiry *inquiry, const char *key)
     rehearsal_add_paper(&inquiry->rehearsal, "the cluster", pod);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return pod_compare_names(*(const struct pod *const *)a, *(const struct pod *const *)b);
-}
-
 static void add_gang_papers(struct inquiry *inquiry, const struct gang *gang)
 {
     VEC(const struct pod *) waiting = {0};
@@ -112,7 +107,7 @@ static void add_gang_papers(struct inquiry *inquiry, const struct gang *gang)
         if (!pod->node_name && !pod->finished && !pod->stand_in)
             VEC_PUSH(&waiting, pod);
     }
-    VEC_SORT(&waiting, by_name);
+    VEC_SORT(&waiting, pod_pointers_by_name);
     for (size_t i = 0; i < waiting.count; i++)
         add_pod_paper(inquiry, waiting.items[i]->object.key);
     VEC_FREE(&waiting);

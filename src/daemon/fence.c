@@ -57,11 +57,6 @@ static const struct pod *find_subject(const struct fence *fence, const char *uid
     return pod && is_subject(fence, pod) ? pod : NULL;
 }
 
-static int compare_pods(const void *a, const void *b)
-{
-    return pod_compare_names(*(const struct pod *const *)a, *(const struct pod *const *)b);
-}
-
 typedef VEC(const struct pod *) pod_vec;
 
 static pod_vec list_subjects(const struct fence *fence)
@@ -71,7 +66,7 @@ static pod_vec list_subjects(const struct fence *fence)
         if (is_subject(fence, entry->value))
             VEC_PUSH(&subjects, entry->value);
     }
-    VEC_SORT(&subjects, compare_pods);
+    VEC_SORT(&subjects, pod_pointers_by_name);
     return subjects;
 }
 

@@ -34,7 +34,7 @@ struct ledger {
     VEC(struct node *) spare_nodes;
     struct map nodes_by_name;
     size_t stalled_nodes;
-    uint64_t refits; /* How often a Node has come, gone, or become unlike itself. */
+    uint64_t refits; /* How often a Node has come, gone, or changed its hardware. */
 
     uint64_t clock;              /* Advances with every change but to an unbooked pod. */
     struct list nodes_by_change; /* The latest last. */

@@ -85,15 +85,6 @@ int64_t node_counted_cards(const struct node_spec *spec)
     return count;
 }
 
-static bool labels_are_equal(struct labels a, struct labels b)
-{
-    bool equal = a.count == b.count;
-    for (size_t i = 0; equal && i < a.count; i++)
-        equal = text_equal(a.items[i].key, b.items[i].key) &&
-                text_equal(a.items[i].value, b.items[i].value);
-    return equal;
-}
-
 static bool resources_are_equal(struct resources a, struct resources b)
 {
     bool equal = a.count == b.count;
@@ -112,7 +103,6 @@ static bool stocks_are_alike(const struct stock *a, const struct stock *b)
 bool node_specs_are_alike(const struct node_spec *a, const struct node_spec *b)
 {
     bool alike = a->stock_count == b->stock_count && a->card_count == b->card_count &&
-                 labels_are_equal(a->labels, b->labels) &&
                  resources_are_equal(a->allocatable, b->allocatable);
     for (size_t i = 0; alike && i < a->stock_count; i++)
         alike = stocks_are_alike(&a->stocks[i], &b->stocks[i]);
@@ -276,4 +266,9 @@ int pod_compare_names(const struct pod *a, const struct pod *b)
     if (!order)
         order = strcmp(a->object.name, b->object.name);
     return order ? order : strcmp(a->object.key, b->object.key);
+}
+
+int pod_pointers_by_name(const void *a, const void *b)
+{
+    return pod_compare_names(*(const struct pod *const *)a, *(const struct pod *const *)b);
 }

@@ -100,7 +100,7 @@ const char *node_inventory_fault(const struct node_spec *spec);
 /* How many whole cards it has that are in no inventory. */
 int64_t node_counted_cards(const struct node_spec *spec);
 
-/* Whether the two have the same labels and offer the same, their health and taints aside. */
+/* Whether the two offer the same, their health, labels and taints aside. */
 bool node_specs_are_alike(const struct node_spec *a, const struct node_spec *b);
 
 /* Returns card_count if there is no such card. */
@@ -126,3 +126,4 @@ void node_clear_books(struct node *node);
 
 int node_compare_names(const void *a, const void *b); /* For sorting pointers to nodes. */
 int pod_compare_names(const struct pod *a, const struct pod *b);
+int pod_pointers_by_name(const void *a, const void *b); /* The same, for sorting. */

@@ -27,38 +27,41 @@ static void drop_samples(struct forecast *forecast)
     for (size_t i = 0; i < forecast->samples.count; i++)
         shape_release(forecast->samples.items[i].shape);
     VEC_FREE(&forecast->samples);
+    pools_free(&forecast->pools);
 }
 
-static void take_samples(struct forecast *forecast, const struct ledger *ledger)
+static bool kind_suits(const struct node_kind *kind, const struct shape *shape)
 {
-    drop_samples(forecast);
-    MAP_FOR_EACH (entry, &ledger->shapes) {
-        struct shape *shape = entry->value;
-        if (shape->card_pods && !shape->refusal)
-            VEC_PUSH(&forecast->samples, (struct sample){shape, shape->card_pods});
+    return kind->card.family == shape->family && node_hardware_suits(shape, kind->sample->spec);
+}
+
+static bool some_kind_suits(const struct lineup *lineup, const struct shape *shape)
+{
+    for (size_t i = 0; i < lineup->kinds.count; i++) {
+        if (kind_suits(&lineup->kinds.items[i], shape))
+            return true;
     }
-    VEC_SORT(&forecast->samples, most_wanted_first);
-    if (forecast->samples.count > SAMPLES_MAX)
-        forecast->samples.count = SAMPLES_MAX;
-    for (size_t i = 0; i < forecast->samples.count; i++)
-        shape_hold(forecast->samples.items[i].shape);
-    forecast->card_pods = ledger->card_pods;
+    return false;
 }
 
 /* Fills in, for each kind, the part of its cards that the sample's pods would take if they spread
  * evenly over all that suit them. Returns how many cards that is in all. */
-static double spread_evenly(const struct lineup *lineup, const struct sample *sample, double *loads)
+static double spread_evenly(struct forecast *forecast, const struct sample *sample, double *loads)
 {
-    const struct shape *shape = sample->shape;
+    const struct lineup *lineup = &forecast->lineup;
+    int64_t chosen[NODE_KINDS_MAX];
+    pools_count_cards(&forecast->pools, lineup, sample->shape, chosen);
     double places = 0;
     double cards = 0;
     for (size_t i = 0; i < lineup->kinds.count; i++) {
         const struct node_kind *kind = &lineup->kinds.items[i];
-        if (kind->card.family != shape->family || !node_suits(shape, kind->sample->spec))
+        loads[i] = 0;
+        if (!chosen[i] || !kind_suits(kind, sample->shape))
             continue;
-        loads[i] = 1;
-        places += (double)kind->cards * WHOLE_PERCENT / (double)kind_percent_asked(kind, shape);
-        cards += (double)kind->cards;
+        loads[i] = (double)chosen[i] / (double)kind->cards;
+        places +=
+            (double)chosen[i] * WHOLE_PERCENT / (double)kind_percent_asked(kind, sample->shape);
+        cards += (double)chosen[i];
     }
     double load = places > 0 ? (double)sample->pods / places : 0;
     for (size_t i = 0; i < lineup->kinds.count; i++)
@@ -66,15 +69,39 @@ static double spread_evenly(const struct lineup *lineup, const struct sample *sa
     return load * cards;
 }
 
-static void make_prospects(struct forecast *forecast)
+/* Shapes that no node suits take no place, however much they ask for. Fills in a row of `loads` for
+ * each sample, and returns the cards that all of them want. */
+static double take_samples(struct forecast *forecast, const struct ledger *ledger, double *loads)
+{
+    VEC(struct sample) candidates = {0};
+    drop_samples(forecast);
+    MAP_FOR_EACH (entry, &ledger->shapes) {
+        struct shape *shape = entry->value;
+        if (shape->card_pods && !shape->refusal && some_kind_suits(&forecast->lineup, shape))
+            VEC_PUSH(&candidates, (struct sample){shape, shape->card_pods});
+    }
+    VEC_SORT(&candidates, most_wanted_first);
+    double all_cards = 0;
+    for (size_t i = 0; i < candidates.count && forecast->samples.count < SAMPLES_MAX; i++) {
+        const struct sample *sample = &candidates.items[i];
+        double *row = &loads[forecast->samples.count * forecast->lineup.kinds.count];
+        double cards = spread_evenly(forecast, sample, row);
+        if (cards > 0)
+            VEC_PUSH(&forecast->samples, (struct sample){shape_hold(sample->shape), sample->pods});
+        all_cards += cards;
+    }
+    VEC_FREE(&candidates);
+    forecast->card_pods = ledger->card_pods;
+    return all_cards;
+}
+
+static void make_prospects(struct forecast *forecast, const struct ledger *ledger)
 {
     const struct lineup *lineup = &forecast->lineup;
     size_t kinds = lineup->kinds.count;
+    double *loads = mem_alloc(SAMPLES_MAX * kinds, sizeof *loads);
+    double cards_wanted = take_samples(forecast, ledger, loads);
     size_t samples = forecast->samples.count;
-    double *loads = mem_alloc(samples * kinds, sizeof *loads);
-    double cards_wanted = 0;
-    for (size_t i = 0; i < samples; i++)
-        cards_wanted += spread_evenly(lineup, &forecast->samples.items[i], &loads[i * kinds]);
 
     free(forecast->prospects);
     forecast->prospects = mem_alloc(kinds, sizeof *forecast->prospects);
@@ -115,12 +142,13 @@ static size_t drift(const struct forecast *forecast, const struct ledger *ledger
 
 void forecast_update(struct forecast *forecast, const struct ledger *ledger)
 {
-    bool refitted = lineup_update(&forecast->lineup, ledger);
-    if (!refitted && ledger->card_pod_turnover < forecast->review_at)
+    bool nodes_differ = lineup_update(&forecast->lineup, ledger) ||
+                        pools_are_stale(&forecast->pools, ledger, forecast->as_of);
+    forecast->as_of = ledger->clock;
+    if (!nodes_differ && ledger->card_pod_turnover < forecast->review_at)
         return;
-    if (refitted || drift(forecast, ledger) > forecast->card_pods / DRIFT_DIVISOR) {
-        take_samples(forecast, ledger);
-        make_prospects(forecast);
+    if (nodes_differ || drift(forecast, ledger) > forecast->card_pods / DRIFT_DIVISOR) {
+        make_prospects(forecast, ledger);
         forecast->edition++;
     }
     forecast->review_at = ledger->card_pod_turnover + 1 + forecast->card_pods / REVIEW_DIVISOR;

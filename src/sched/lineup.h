@@ -8,7 +8,7 @@
 #define NO_KIND NODE_KINDS_MAX
 
 struct node_kind {
-    const struct node *sample; /* The first by name. It stands for all of them. */
+    const struct node *sample; /* The first by name. Its hardware stands for all. */
     struct card card;          /* Its family and capacity only. */
     int64_t cards_each, cpu_milli, memory_mib;
     int64_t cards; /* Of all its nodes. */

@@ -186,16 +186,25 @@ static bool cards_suit(const struct shape *shape, const struct node_spec *spec)
     return true;
 }
 
-bool node_suits(const struct shape *shape, const struct node_spec *spec)
+bool node_hardware_suits(const struct shape *shape, const struct node_spec *spec)
 {
     for (size_t i = 0; i < shape->requests.count; i++) {
         const struct resource *request = &shape->requests.items[i];
         if (request->amount > resources_get(spec->allocatable, request->name))
             return false;
     }
+    return !shape->cards.count || cards_suit(shape, spec);
+}
+
+bool node_is_selected(const struct shape *shape, const struct node_spec *spec)
+{
     return selector_matches(shape->node_labels, spec->labels) &&
-           node_selector_matches(shape->node_affinity, spec->object.name, spec->labels) &&
-           (!shape->cards.count || cards_suit(shape, spec));
+           node_selector_matches(shape->node_affinity, spec->object.name, spec->labels);
+}
+
+bool node_suits(const struct shape *shape, const struct node_spec *spec)
+{
+    return node_is_selected(shape, spec) && node_hardware_suits(shape, spec);
 }
 
 bool node_is_to_taste(const struct shape *shape, const struct node_spec *spec)

@@ -17,6 +17,10 @@ bool node_could_fit(const struct shape *shape, const struct node *node, struct e
  * It reads nothing in which nodes that are alike can differ. */
 bool node_suits(const struct shape *shape, const struct node_spec *spec);
 
+/* Its two halves. The first goes by the node's labels and name. */
+bool node_is_selected(const struct shape *shape, const struct node_spec *spec);
+bool node_hardware_suits(const struct shape *shape, const struct node_spec *spec);
+
 /* Whether the pod accepts the node's labels, its taints and the type of some card. */
 bool node_is_to_taste(const struct shape *shape, const struct node_spec *spec);
 

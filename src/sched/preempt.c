@@ -7,23 +7,42 @@
 /* Trials spent on finding fewer victims, after every node has had its one quick pass. */
 #define REFINING_STEPS 20000
 
-bool preempt_could_help(const struct pod *pod, int64_t reach, const struct node *node,
-                        struct effort *effort)
+/* Returns whether it lifted any. */
+static bool lift_within_reach(const struct node *node, int64_t priority, int64_t reach)
 {
     bool any_lifted = false;
     LIST_FOR_EACH (link, &node->pods) {
         struct pod *other = pod_on_node(link);
         bool lifted = other->priority < reach || reach == INT64_MAX ||
-                      (other->tentative && other->priority < pod->priority);
+                      (other->tentative && other->priority < priority);
         node_set_lifted(other, lifted);
         any_lifted |= lifted;
     }
-    if (!any_lifted)
-        return false;
-    bool fits = node_could_fit(pod->shape, node, effort);
+    return any_lifted;
+}
+
+static void put_all_back(const struct node *node)
+{
     LIST_FOR_EACH (link, &node->pods)
         node_set_lifted(pod_on_node(link), false);
+}
+
+bool preempt_could_help(const struct pod *pod, int64_t reach, const struct node *node,
+                        struct effort *effort)
+{
+    if (!lift_within_reach(node, pod->priority, reach))
+        return false;
+    bool fits = node_could_fit(pod->shape, node, effort);
+    put_all_back(node);
     return fits;
+}
+
+struct extent preempt_most_room(int64_t priority, int64_t reach, const struct node *node)
+{
+    lift_within_reach(node, priority, reach);
+    struct extent room = extent_of_node(node);
+    put_all_back(node);
+    return room;
 }
 
 struct reaching {

@@ -24,3 +24,6 @@ bool preempt_could_help(const struct pod *pod, int64_t reach, const struct node 
 
 /* The same of each node, by slot; above 0 for yes. */
 const int32_t *preempt_table(const struct attempt *attempt, int64_t reach);
+
+/* The node's extent without those pods: a quick test for all pods of one priority and reach. */
+struct extent preempt_most_room(int64_t priority, int64_t reach, const struct node *node);

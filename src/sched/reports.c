@@ -10,6 +10,8 @@
 
 /* Lines that sleep are explained again at this pace, which takes about 1% of a processor. */
 #define NODES_JUDGED_PER_MS 25
+/* Or faster, lest one tenant's many lines leave everyone's reasons stale for hours. */
+#define SLEEPERS_PAUSE_MOST_MS (5 * MINUTE_MS)
 
 /* Rewording costs two writes a pod. This holds all waiting pods to 100 rewordings a second. */
 #define REWORD_PAUSE_PER_WAITER_MS 10
@@ -38,7 +40,8 @@ void reports_line_blocked(struct backlog *backlog, struct line *line)
 int64_t reports_sleepers_pause_ms(const struct reports *reports)
 {
     size_t judgements = reports->backlog->lines.count * reports->ledger->nodes.count;
-    return max64(explain_pause_ms(reports->backlog), (int64_t)judgements / NODES_JUDGED_PER_MS);
+    return max64(explain_pause_ms(reports->backlog),
+                 min64((int64_t)judgements / NODES_JUDGED_PER_MS, SLEEPERS_PAUSE_MOST_MS));
 }
 
 void reports_hear_news(struct reports *reports)

@@ -8,6 +8,8 @@
 
 #define PRICE_RANGE 256 /* A pod on 16 cards changes a price by less than half of it. */
 #define SCORE_PER_PRICE ((double)PACKING_WEIGHT / PRICE_RANGE)
+#define UNPRICED_RISE_LEAST 0.5
+#define UNPRICED_RISE_MOST 1.0
 #define SCORE_PER_FULLNESS (PACKING_WEIGHT / FULL)
 #define FULLNESS_PER_SCORE 16 /* As a tie-break: a full node costs under 0.01 more. */
 
@@ -68,12 +70,17 @@ static bool foresees(const struct prospect *prospect, const struct shape *shape)
     return prospect && (!shape->family || shape->family == prospect->kind.card.family);
 }
 
+static int64_t score_rise(double rise)
+{
+    return PACKING_WEIGHT / 2 - (int64_t)(rise * SCORE_PER_PRICE);
+}
+
 /* Where it is all the same to the cards, other pods spread. */
 static int64_t score_waste(const struct appetite *appetite, const struct sketch *sketch)
 {
     card_set cards;
     double rise = waste_added(&sketch->remains, appetite->shape, appetite->need, &cards);
-    int64_t score = PACKING_WEIGHT / 2 - (int64_t)(rise * SCORE_PER_PRICE);
+    int64_t score = score_rise(rise);
     if (!appetite->shape->family)
         score -= sketch->fullness / FULLNESS_PER_SCORE;
     return min64(max64(0, score), PACKING_WEIGHT);
@@ -122,6 +129,14 @@ static int64_t score_soft_taints(const struct shape *shape, struct taints taints
     return score;
 }
 
+/* A GPU node without a forecast competes with those that have one, so it needs a price too. It
+ * comes after nodes where the pod wastes little, and before those where it wastes much. */
+static int64_t score_unpriced(int64_t by_fullness)
+{
+    double merit = (double)by_fullness / PACKING_WEIGHT;
+    return score_rise(UNPRICED_RISE_MOST - merit * (UNPRICED_RISE_MOST - UNPRICED_RISE_LEAST));
+}
+
 int64_t score_packing(const struct appetite *appetite, const struct sketch *sketch)
 {
     const struct shape *shape = appetite->shape;
@@ -131,8 +146,9 @@ int64_t score_packing(const struct appetite *appetite, const struct sketch *sket
         if (shape->node_policy == POLICY_BEST_FIT)
             return score_best_fit(appetite, &sketch->remains);
     }
-    return shape->cards.count ? score_fullness(shape, sketch->node)
-                              : score_without_cards(shape, sketch->node);
+    int64_t score = shape->cards.count ? score_fullness(shape, sketch->node)
+                                       : score_without_cards(shape, sketch->node);
+    return appetite->minds_waste && sketch->node->spec->stock_count ? score_unpriced(score) : score;
 }
 
 static bool wants_a_slice(const struct shape *shape)

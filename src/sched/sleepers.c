@@ -24,7 +24,9 @@ struct opening {
     const struct node *node;
     bool is_respecified;
     struct extent room;
-    int64_t lowest_priority; /* Of its pods, if that can matter. */
+    int64_t lowest_priority;       /* Of its pods, if that can matter. */
+    const struct bay *cleared_for; /* Or NULL. */
+    struct extent cleared_room;    /* Without the pods that the lines of that bay may evict. */
 };
 
 static struct bay *bay_in_use(const struct link *link)
@@ -150,25 +152,38 @@ static void rouse(const struct sleepers *sleepers, struct line *line)
     backlog_unblock(line);
 }
 
-static bool may_help_bay(const struct opening *opening, const struct bay *bay)
+/* Bays that follow each other mostly have the same rights, and then share the answer. */
+static bool eviction_may_cover(struct opening *opening, const struct bay *bay, struct extent need)
+{
+    if (opening->lowest_priority >= bay->priority)
+        return false;
+    const struct bay *last = opening->cleared_for;
+    if (!last || last->priority != bay->priority || last->reach != bay->reach) {
+        opening->cleared_for = bay;
+        opening->cleared_room = preempt_most_room(bay->priority, bay->reach, opening->node);
+    }
+    return extent_covers(opening->cleared_room, need);
+}
+
+static bool may_help_bay(struct opening *opening, const struct bay *bay)
 {
     if (bay->has_misfits)
         return opening->is_respecified;
     return bay->lines.count &&
-           (extent_covers(opening->room, bay->need) || opening->lowest_priority < bay->priority) &&
+           (extent_covers(opening->room, bay->need) ||
+            eviction_may_cover(opening, bay, bay->need)) &&
            node_is_to_taste(line_first(line_in_bay(bay->lines.first))->pod->shape,
                             opening->node->spec);
 }
 
-static bool helps_line(const struct opening *opening, const struct bay *bay,
-                       const struct line *line)
+static bool helps_line(struct opening *opening, const struct bay *bay, const struct line *line)
 {
     if (bay->has_misfits)
         return node_could_ever_fit(line->misfit, opening->node);
     struct effort effort = FULL_EFFORT;
     return (extent_covers(opening->room, line->need) &&
             node_could_fit(line_first(line)->pod->shape, opening->node, &effort)) ||
-           (opening->lowest_priority < bay->priority &&
+           (eviction_may_cover(opening, bay, line->need) &&
             preempt_could_help(line_first(line)->pod, bay->reach, opening->node, &effort));
 }
 
@@ -192,8 +207,9 @@ static int64_t lowest_priority_on(const struct node *node)
 
 static void try_node(const struct sleepers *sleepers, const struct node *node, bool by_priority)
 {
-    const struct opening opening = {node, node->respecified > sleepers->as_of, extent_of_node(node),
-                                    by_priority ? lowest_priority_on(node) : INT64_MAX};
+    struct opening opening = {node, node->respecified > sleepers->as_of, extent_of_node(node),
+                              .lowest_priority =
+                                  by_priority ? lowest_priority_on(node) : INT64_MAX};
     LIST_FOR_EACH (in_use, &sleepers->bays_in_use) {
         const struct bay *bay = bay_in_use(in_use);
         if (!may_help_bay(&opening, bay))

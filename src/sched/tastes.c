@@ -35,7 +35,7 @@ static void add_selector(struct buf *text, struct selector selector)
     }
 }
 
-void tastes_describe(const struct shape *shape, struct buf *text)
+void tastes_describe_selectors(const struct shape *shape, struct buf *text)
 {
     const struct node_selector *affinity = shape->node_affinity;
     add_selector(text, shape->node_labels);
@@ -44,6 +44,11 @@ void tastes_describe(const struct shape *shape, struct buf *text)
         add_selector(text, affinity->items[i].labels);
         add_selector(text, affinity->items[i].name);
     }
+}
+
+void tastes_describe(const struct shape *shape, struct buf *text)
+{
+    tastes_describe_selectors(shape, text);
     add_number(text, shape->tolerations.count);
     for (size_t i = 0; i < shape->tolerations.count; i++) {
         add_number(text, shape->tolerations.items[i].effect);

@@ -4,7 +4,8 @@
 
 #include "base/number.h"
 
-/* The price of one card in each state. They were tuned together; see docs/packing.md. */
+/* The price of one card in each state. They were tuned together. docs/packing.md gives the effect
+ * of each. */
 #define DOOMED_PRICE 6.5
 #define CPU_STRANDED_PRICE 3.5
 #define MEMORY_STRANDED_PRICE 2.0

@@ -69,11 +69,6 @@ static const char *why_card_is_shut(const struct node *node, const struct card_s
     return is_used_up(survey->slots) ? "no slot left" : why_node_is_shut(node);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return pod_compare_names(*(const struct pod *const *)a, *(const struct pod *const *)b);
-}
-
 struct holders {
     const struct pod **items;
     size_t count;
@@ -86,7 +81,7 @@ static struct holders holders_by_name(const struct node *node, struct arena *are
         if (pod_on_node(link)->shape->cards.count)
             holders.items[holders.count++] = pod_on_node(link);
     }
-    VEC_SORT(&holders, by_name);
+    VEC_SORT(&holders, pod_pointers_by_name);
     return holders;
 }
 

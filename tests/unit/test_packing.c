@@ -1,6 +1,7 @@
 /* The default policy and its shortcuts, on clusters large enough for trees of several levels. */
 #include "base/number.h"
 #include "base/rng.h"
+#include "sched/preempt.h"
 #include "support/fixture.h"
 #include "support/shortcuts.h"
 #include "support/test.h"
@@ -206,6 +207,49 @@ TEST(lines_that_cannot_fit_are_not_tried_while_others_come_and_go)
     sched_free(&sched);
 }
 
+static void put_ranked(struct sched *sched, const char *name, int priority, int mib)
+{
+    sched_put(sched,
+              decode(KIND_POD,
+                     "metadata: {name: %s, uid: %s}\n"
+                     "spec: {priority: %d, containers: [{name: main, resources: {limits: "
+                     "{nvidia.com/gpu: 1, nvidia.com/gpumem: %d}}}]}",
+                     name, name, priority, mib),
+              NOW_MS);
+    place_all(sched);
+}
+
+TEST(a_line_sleeps_until_the_pods_that_it_may_evict_hold_enough)
+{
+    struct sched sched;
+    sched_init(&sched, (struct sched_options){.preemption = true, .sharing.preempt = true});
+    sched_put(&sched, shared_node("a", "GPU-a,10,1000,100,T4,0,true:"), NOW_MS);
+    put_ranked(&sched, "high", 9, 500);
+    put_ranked(&sched, "low", 0, 400);
+    put_ranked(&sched, "middle", 5, 700);
+    const struct node *node = ledger_pod(&sched.ledger, "low")->node;
+    assert_int_equal(preempt_most_room(5, 5, node).card_mib, 500);
+    assert_int_equal(extent_of_node(node).card_mib, 100);
+
+    const struct waiter *waiter = map_get(&sched.backlog.waiters, "middle");
+    put_ranked(&sched, "small", 0, 50);
+    assert_non_null(waiter->line->in_bay.list);
+    sched_remove(&sched, KIND_POD, "high", NOW_MS);
+    sleepers_rouse(&sched.sleepers, &sched.ledger);
+    assert_null(waiter->line->in_bay.list);
+    sched_free(&sched);
+}
+
+TEST(many_lines_on_many_nodes_leave_no_reason_stale_for_long)
+{
+    struct ledger ledger = {.nodes.count = 5000};
+    struct backlog backlog = {.lines.count = 100};
+    const struct reports reports = {&ledger, .backlog = &backlog};
+    assert_int_equal(reports_sleepers_pause_ms(&reports), 20 * SECOND_MS);
+    backlog.lines.count = 10000;
+    assert_int_equal(reports_sleepers_pause_ms(&reports), 5 * MINUTE_MS);
+}
+
 static void put_group(struct sched *sched, int least, int64_t now_ms)
 {
     sched_put(sched, decode(KIND_POD_GROUP, "metadata: {name: g}\nspec: {minMember: %d}", least),
@@ -285,6 +329,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_successor_learns_the_same_from_the_same_pods),
         cmocka_unit_test(a_slice_keeps_out_of_a_hole_that_others_fill_better),
         cmocka_unit_test(lines_that_cannot_fit_are_not_tried_while_others_come_and_go),
+        cmocka_unit_test(a_line_sleeps_until_the_pods_that_it_may_evict_hold_enough),
+        cmocka_unit_test(many_lines_on_many_nodes_leave_no_reason_stale_for_long),
         cmocka_unit_test(a_gang_too_large_is_not_tried_while_others_come_and_go),
         cmocka_unit_test(a_gang_too_large_starts_at_once_with_another_node_or_a_lower_minimum),
         cmocka_unit_test(the_judge_notices_a_stale_sketch),

@@ -42,6 +42,20 @@ static bool lineup_agrees(const struct lineup *kept, const struct ledger *ledger
     return ok || err_set(err, "the lineup is stale");
 }
 
+static bool pools_agree(const struct forecast *forecast, struct err *err)
+{
+    const struct lineup *lineup = &forecast->lineup;
+    MAP_FOR_EACH (entry, &forecast->pools.by_key) {
+        const struct pool *pool = entry->value;
+        for (size_t place = 0; place < lineup->nodes.count; place++) {
+            const struct node *node = lineup->nodes.items[place];
+            if (pool->has[node->slot] != node_is_selected(pool->shape, node->spec))
+                return err_set(err, "a pool is stale about node %s", node->name);
+        }
+    }
+    return true;
+}
+
 /* With no cache, and every rule tested on every node. */
 static const struct node *best_by_search(const struct attempt *attempt)
 {
@@ -131,7 +145,7 @@ bool shortcuts_agree(struct sched *sched, struct err *err)
     struct forecast *forecast = &sched->tables.sketchbook.forecast;
     forecast_update(forecast, &sched->ledger);
     bool ok = pod_counts_agree(&sched->ledger, err) &&
-              lineup_agrees(&forecast->lineup, &sched->ledger, err);
+              lineup_agrees(&forecast->lineup, &sched->ledger, err) && pools_agree(forecast, err);
     MAP_FOR_EACH (entry, &sched->backlog.lines) {
         const struct line *line = entry->value;
         const struct pod *pod = line_first(line)->pod;
