@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 from bench import usage
-from bench.report import Goal, Verdict
+from bench.report import Goal, Verdict, aligned
 from testbed import Json, metrics, nvidia
 from testbed.allot import OPERATOR, Allot
 from testbed.api import NODES, Api
@@ -18,6 +18,7 @@ from testbed.watch import Event, Follower
 NAME = "joining-nodes"
 NAMESPACE = "default"
 FEATURES = 100  # About as many labels as Node Feature Discovery gives a server.
+HEADINGS = ("All exist", "All are labelled", "CPU", "Writes a node", "Peak memory", "With the pods")
 WRITES = Goal("the number of writes a node", 1, unit="", baseline="")
 PEAK_MEMORY = Goal("the operator's peak memory", 25, unit=" MiB", baseline="")
 
@@ -76,16 +77,11 @@ def measure(nodes: int) -> list[Verdict]:
             created, labelled = _time_joining(api, operator, nodes)
             usage.wait_until_quiet(operator.pid)
             cpu, peak = usage.cpu_seconds(operator.pid), usage.peak_memory_mib(operator.pid)
-            pods = list(_operand_pods(api))
-            api.create_all(pods)
+            api.create_all(list(_operand_pods(api)))
             usage.wait_until_quiet(operator.pid)
             last_peak = usage.peak_memory_mib(operator.pid)
         writes = _node_writes(api)
-    print(
-        f"\nThe operator, as {nodes} nodes join\n\n"
-        f"All exist after {created:.1f} s, and are labelled after {labelled:.1f} s. It has used "
-        f"{cpu:.1f} s of CPU and {peak:.1f} MiB;\nwith the {len(pods)} pods of their operands, "
-        f"{last_peak:.1f} MiB.\n",
-        flush=True,
-    )
+    times = (f"{seconds:.1f} s" for seconds in (created, labelled, cpu))
+    row = (*times, f"{writes / nodes:.2f}", f"{peak:.1f} MiB", f"{last_peak:.1f} MiB")
+    print(f"\nThe operator, as {nodes} nodes join\n\n{aligned([HEADINGS, row])}\n", flush=True)
     return [Verdict(NAME, WRITES, writes / nodes), Verdict(NAME, PEAK_MEMORY, peak)]

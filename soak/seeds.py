@@ -62,7 +62,9 @@ def run(seeds: range, program: Path | None = None) -> Outcome:
         outcome.counts.update({name: int(count) for count, name in COUNT.findall(output)})
         if death or len(verdicts) < len(seeds):
             # A leak is reported only at the exit, after the last seed.
-            outcome.failures[seeds[min(len(verdicts), len(seeds) - 1)]] = death or "it ends early"
+            last = seeds[min(len(verdicts), len(seeds) - 1)]
+            reasons = (outcome.failures.get(last), death or "it ends early")
+            outcome.failures[last] = "\n".join(filter(None, reasons))
         seeds = seeds[len(verdicts) + 1 :]
     return outcome
 

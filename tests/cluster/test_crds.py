@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 import pytest
 
-from testbed import volcano
+from testbed import nvidia, volcano
 from testbed.api import ALL_PODS, ApiError, object_path
 from testbed.control_plane import control_plane
 from testbed.manifests import GPU, gpu, pod
@@ -297,6 +297,6 @@ def test_the_definitions_come_and_go_on_the_oldest_supported_kubernetes(tmp_path
             with pytest.raises(ApiError, match="exactly one of"):
                 cluster.create(hypernode("h", 1, members=[{"type": "Node", "selector": {}}]))
 
-            volcano.remove_crds(plane.api)
+            volcano.remove_crds(plane.api, (*volcano.COLLECTIONS, nvidia.POLICIES, nvidia.DRIVERS))
 
             assert plane.api.items(volcano.CRDS) == []

@@ -51,7 +51,6 @@ BAD_SPECS = [
     ),
     (job_spec(task("a", 4, partitionPolicy=HALVES | {"minPartitions": 3})), TASK, "4 replicas"),
     (job_spec(*map(task, "abcdefghii")), "spec.tasks[9].name", "duplicated task name"),
-    (job_spec(task("a\nHost *"), plugins={"ssh": []}), f"{TASK}.name", "DNS label"),
     (job_spec(task(None), task("default0")), "spec.tasks[1].name", "duplicated task name"),
     (
         job_spec(task(policies=[policy("AbortJob", exit_code=3)] * 2)),
@@ -100,6 +99,7 @@ BAD_SPECS = [
 ]
 # Only a Job's schema catches these, so in a template they are left to the controller.
 BAD_NESTED_SPECS = [
+    (job_spec(task("a\nHost *"), plugins={"ssh": []}), f"{TASK}.name", "DNS label"),
     ({"tasks": []}, "spec.tasks", "at least one"),
     ({"tasks": ["a"]}, TASK, ""),
     ({"tasks": [task()], "plugins": {"svc": [{}]}, "volumes": [1]}, "spec.volumes[0]", ""),

@@ -120,9 +120,9 @@ def test_the_agent_and_the_kubelet_restart_together(cluster):
         wait_until_open(cluster)
     agent = start_serving(cluster)
 
+    serve_new(cluster, "small", 1000)  # After which the new kubelet is sure to know its pods.
     assert {name: allocate(cluster, ids_of(cluster, name))[0] for name in grants} == grants
     cluster.refuse(tenant("too-large", 9000), "no card with 9000 MiB free")
-    serve_new(cluster, "small", 1000)
     assert runs_of(cluster, *sizes) == runs
     remove_all(cluster)
     cluster.stop(agent)
