@@ -30,6 +30,17 @@ def test_make_has_every_target_that_is_shown():
     assert set(shown) - set(targets) == set()
 
 
+def test_the_readme_installs_by_the_commands_that_are_tested():
+    def lines_of(blocks):
+        return {line.partition("#")[0].strip() for line in "".join(blocks).splitlines()}
+
+    shown = lines_of(Page("../README.md").commands("On your cluster"))
+    tested = lines_of(Page("install.md").commands("On a cluster"))
+
+    # tests/cluster/test_entry_points.py applies the example.
+    assert shown - tested == {"kubectl apply -f examples/pods/slice.yaml"}
+
+
 def prose_of(file):
     return re.sub(r"^ *```.*?^ *```", "", file.read_text(), flags=re.MULTILINE | re.DOTALL)
 
