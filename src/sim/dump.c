@@ -34,15 +34,21 @@ static bool read_item(struct dump *dump)
     return true;
 }
 
+/* Whoever deletes a list's last item by hand leaves a comma, which a small file may have too. */
+static bool ends_entry(struct json_window *window, char bracket)
+{
+    return json_window_accept(window, ",") || *json_window_peek(window) == bracket;
+}
+
 /* Starts after the bracket, as does read_members(). */
 static bool read_items(struct dump *dump)
 {
     buf_append_text(&dump->rest, "[");
-    for (bool is_first = true; !json_window_accept(dump->window, "]"); is_first = false) {
-        if (!is_first && !json_window_accept(dump->window, ","))
-            return json_window_fail(dump->window, "a comma or ]");
+    while (!json_window_accept(dump->window, "]")) {
         if (!read_item(dump))
             return false;
+        if (!ends_entry(dump->window, ']'))
+            return json_window_fail(dump->window, "a comma or ]");
     }
     buf_append_text(&dump->rest, "]");
     return true;
@@ -81,11 +87,11 @@ static bool read_members(struct dump *dump)
 {
     buf_append_text(&dump->rest, "{");
     for (bool is_first = true; !json_window_accept(dump->window, "}"); is_first = false) {
-        if (!is_first && !json_window_accept(dump->window, ","))
-            return json_window_fail(dump->window, "a comma or }");
         buf_append_text(&dump->rest, is_first ? "" : ",");
         if (!read_member(dump))
             return false;
+        if (!ends_entry(dump->window, '}'))
+            return json_window_fail(dump->window, "a comma or }");
     }
     buf_append_text(&dump->rest, "}");
     return true;

@@ -45,6 +45,7 @@ ARRANGEMENTS = {
     "lines": lambda: "\n".join(map(json.dumps, [NODE, *LARGE_PODS])),
     "pod-list": lambda: json.dumps(NODE) + json.dumps({"kind": "PodList", "items": KINDLESS}),
     "kind-last": lambda: json.dumps(NODE) + json.dumps({"items": KINDLESS, "kind": "PodList"}),
+    "last-comma": lambda: f'{{"items": {json.dumps([NODE, *LARGE_PODS])[:-1]},], "kind": "List",}}',
     "nested": lambda: as_text(json.loads(LIST)),
     "then-yaml": lambda: f"{as_text(*LARGE_PODS)}\n---\n# the node\n{json.dumps(NODE)}",
 }
