@@ -65,7 +65,8 @@ static bool is_wanted(const struct operands *operands, const struct cached *live
 }
 
 /* Of what NVIDIA's operator has left, only the DaemonSets go: pods that still run may mount the
- * rest. They go only once all operands are sound, as none says which is to take its place. */
+ * rest. They go only once all operands are sound, as none says which is to take its place.
+ * A node that joins changes a DaemonSet's status, and so voids a deletion that is late. */
 static void remove_if_unwanted(struct round *round, const struct operands *operands,
                                const struct cached *live, struct gpu_nodes nodes)
 {
@@ -76,7 +77,7 @@ static void remove_if_unwanted(struct round *round, const struct operands *opera
         value_get_text(value_get(value_get(root, "metadata"), "labels"), OPERAND_KEY);
     if (operand ? !json_object_get(operands->held, operand)
                 : live->kind == API_DAEMON_SET && !operands->fault)
-        round_delete(round, live, SAME_OBJECT,
+        round_delete(round, live, SAME_VERSION,
                      succession_is_due(round, live, nodes) ? "Orphan" : "Background");
 }
 
