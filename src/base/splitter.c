@@ -51,6 +51,8 @@ static void keep(struct splitter *splitter, const char *bytes, size_t length)
 
 static bool hand_over(struct splitter *splitter, splitter_sink *sink, void *context)
 {
+    if (splitter->object.length > splitter->bytes_max)
+        return false;
     bool ok = sink(context, splitter->object.bytes, splitter->object.length);
     buf_truncate(&splitter->object, 0);
     splitter->in_object = false;

@@ -14,6 +14,7 @@ CARD_MIB = 16000
 CARDS = 3
 NODES = ("a", "b")
 PRIORITY = 3
+CANDIDATES_MAX = 512
 
 
 def tenant(name, node, card, mib, priority):
@@ -69,6 +70,22 @@ def test_the_victims_are_the_lowest_and_then_the_fewest_that_make_room():
         assert (pods["p"]["node"] is not None) == bool(victims), seed
         outcomes.add(min(len(victims), 3))
     assert outcomes == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize(
+    ("needed", "evicted"), [(CANDIDATES_MAX, CANDIDATES_MAX), (CANDIDATES_MAX + 1, 0)]
+)
+def test_only_the_cheapest_pods_of_a_crowded_node_are_candidates(needed, evicted):
+    crowd = CANDIDATES_MAX + 1
+    crowded = shared_node("n")
+    crowded["status"]["allocatable"] |= {"cpu": str(crowd), "pods": str(crowd + 1)}
+    tenants = [pod(f"t{rank}", {"cpu": 1}, nodeName="n", priority=rank) for rank in range(crowd)]
+
+    pods = simulate(crowded, *tenants, pod("p", {"cpu": needed}, priority=crowd))
+
+    victims = {name for name, each in pods.items() if each["state"] == "preempted"}
+    assert victims == {f"t{rank}" for rank in range(evicted)}
+    assert pods["p"]["node"] == ("n" if evicted else None)
 
 
 def test_the_map_names_each_victim_and_its_beneficiary():

@@ -10,6 +10,7 @@ import pytest
 
 from testbed import LOOPBACK
 from testbed.allot import SCHEDULER
+from testbed.extender_client import ExtenderClient
 from testbed.faults import Hold
 from testbed.hami import Grant, grants_of
 from testbed.manifests import (
@@ -31,6 +32,7 @@ from .admission import DEFAULT_SCHEDULER, NAMESPACE, PRIORITY, Webhook, workload
 from .scenario import scenario
 from .traffic import POD_LISTS
 
+BODY_BYTES_MAX = 4 << 20
 SLICE = gpu(1000)
 TOO_LARGE = gpu("16Gi")
 GPUSHARE = {"aliyun.com/gpu-mem": 2}
@@ -273,6 +275,17 @@ class TestBuiltInRules:
             assert caller.getresponse().status == status
 
         assert webhook.is_called()
+
+    def test_body_may_be_as_large_as_the_limit(self, webhook):
+        trust = ssl.create_default_context(cadata="".join(webhook.bundle()))
+        caller = ExtenderClient(webhook.port, tls=trust)
+        review = json.dumps({"request": {"uid": "u", "object": workload()}}).encode()
+
+        reply = caller.request("/webhook", review.ljust(BODY_BYTES_MAX))
+        too_large = caller.announce("/webhook", BODY_BYTES_MAX + 1)
+
+        assert reply.json()["response"]["uid"] == "u"
+        assert too_large.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
 
 
 class TestDeviceConfig:
