@@ -5,6 +5,7 @@
 #define COSCHEDULING_LABEL "scheduling.x-k8s.io/pod-group"
 #define OLD_COSCHEDULING_LABEL "pod-group.scheduling.sigs.k8s.io"
 #define QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
+#define JOB_QUEUE_KEY "volcano.sh/queue-name"
 #define ROLE_KEY "volcano.sh/task-spec"
 #define PREEMPTABLE_KEY "volcano.sh/preemptable"
 
@@ -109,6 +110,8 @@ static struct membership read_asked(struct decoder *decoder, const struct value 
         group ? (struct membership){0} : read_gang_wishes(decoder, annotations);
     if (group) {
         name_spec(decoder, pod, KIND_POD_GROUP, group, &membership);
+        membership.queue = read_shared_text(decoder, annotations, QUEUE_ANNOTATION,
+                                            annotation_or_label(decoder, metadata, JOB_QUEUE_KEY));
         pod->role = annotation_or_label(decoder, metadata, ROLE_KEY);
     } else if (!text_empty(labelled)) {
         name_spec(decoder, pod, KIND_COSCHEDULING_GROUP, labelled, &membership);

@@ -49,6 +49,21 @@ static void define(struct gang *gang)
                     (is_group && !(spec && spec->automatic));
 }
 
+/* A Job's pods outlive its group at each restart, and its queue must go on paying for them. */
+static const char *queue_named(const struct gang *gang)
+{
+    const char *of_spec = gang->spec ? gang->spec->queue : NULL;
+    if (gang->asked.kind != KIND_POD_GROUP)
+        return text_or(of_spec, gang->asked.queue);
+    if (gang->spec)
+        return text_or(of_spec, NULL);
+    LIST_FOR_EACH (link, &gang->members) {
+        if (gang_member(link)->membership->queue)
+            return gang_member(link)->membership->queue;
+    }
+    return gang->asked.queue;
+}
+
 void gangs_set_spec(struct gangs *gangs, struct gang *gang, const struct gang_spec *spec)
 {
     const char *owner_uid = gang->asked.owner_uid;
@@ -59,8 +74,7 @@ void gangs_set_spec(struct gangs *gangs, struct gang *gang, const struct gang_sp
     gang->sent_status = 0;
     define(gang);
     struct queue *old = gang->queue;
-    struct queue *queue =
-        queue_tree_hold(&gangs->queues, text_or(spec ? spec->queue : NULL, gang->asked.queue));
+    struct queue *queue = queue_tree_hold(&gangs->queues, queue_named(gang));
     if (queue != old) {
         add_to_queues(gang, -1);
         gang->queue = queue;

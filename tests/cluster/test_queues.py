@@ -83,6 +83,21 @@ def test_a_new_leader_charges_a_cap_for_a_group_that_its_watch_has_not_shown(clu
     cluster.refuse(queued("p", "team", {GPU: 1}), "capped at 2", reason=OVER_QUOTA)
 
 
+@pytest.mark.parametrize("key", [QUEUE_NAME, "volcano.sh/queue-name"])
+def test_pods_that_outlive_their_group_are_charged_to_the_queue_that_they_name(cluster, key):
+    cluster.create(node("n", {GPU: 8}), queue("team", capability={GPU: 2}))
+    allot = cluster.start()
+    naming = {"annotations": {key: "team"}}
+    cluster.place_gang(gang("g", 2, {GPU: 1}, queue="team", pod_options=naming))
+
+    cluster.api.delete(volcano.pod_group_path("g"))
+
+    cluster.refuse(volcano.member("late", "g", **naming), "not exist", reason="WaitingForPods")
+    cluster.refuse(queued("p", "team", {GPU: 1}), "capped at 2", reason=OVER_QUOTA)
+    cluster.restart(allot)
+    cluster.refuse(queued("q", "team", {GPU: 1}), "capped at 2", reason=OVER_QUOTA)
+
+
 def test_a_passing_403_on_a_relist_lifts_no_cap(cluster, proxy):
     cluster.create(node("n", {GPU: 8}), queue("default", capability={GPU: 1}))
     reconnect = proxy.inject(Hold(match("GET", QUEUES, watch=True)))
