@@ -4,6 +4,8 @@
 #include "base/number.h"
 #include "dialect/kinds.h"
 #include "dialect/pod.h"
+#include "sched/gangs.h"
+#include "sched/repairs.h"
 
 /* Deciding stops after this long, so that the lease renews and probes are answered. */
 #define TURN_MS 50
@@ -149,7 +151,7 @@ static void drop_all_work(struct scheduler *scheduler)
     label_queue_free(&scheduler->actions.labels);
     sched_abandon(&scheduler->sched, platform_now_ms(scheduler->platform));
     fence_free(&scheduler->fence);
-    scheduler->lists_for_proof = scheduler->has_caught_up = false;
+    scheduler->lists_for_proof = scheduler->has_inherited = scheduler->has_caught_up = false;
 }
 
 static void begin_fence(struct scheduler *scheduler, bool must_void)
@@ -277,6 +279,28 @@ static void catch_up(struct scheduler *scheduler)
     scheduler->has_caught_up = true;
 }
 
+/* As late as may be, as a success that the view of pods lacks would count twice; but before this
+ * term's first status takes the place of the predecessor's. */
+static void inherit(struct scheduler *scheduler)
+{
+    const struct fence *fence = &scheduler->fence;
+    if (scheduler->has_inherited || !(fence->stage == FENCE_PASSED || fence->lacks_subject))
+        return;
+    gangs_reread_successes(&scheduler->sched);
+    scheduler->has_inherited = true;
+}
+
+/* The proof waits for a pod. But a Job makes none until its group's status admits it, and a gang
+ * that is to be released may never get one. */
+static int64_t await_subject(struct scheduler *scheduler)
+{
+    int64_t deadline_ms = report(scheduler);
+    int64_t release_ms = repairs_deadline(&scheduler->sched);
+    if (release_ms > platform_now_ms(scheduler->platform))
+        return min64(deadline_ms, release_ms);
+    return scheduler_hurry_proof(scheduler) ? INT64_MIN : deadline_ms;
+}
+
 static int64_t decide(struct scheduler *scheduler)
 {
     static const struct work placing = {sched_place_step, sched_place_deadline, URGENCY_PLACEMENT};
@@ -287,9 +311,9 @@ static int64_t decide(struct scheduler *scheduler)
         int64_t deadline_ms = scheduler->term ? fence_tick(&scheduler->fence) : NEVER;
         if (scheduler->fence.mark_is_lost && scheduler_hurry_proof(scheduler))
             return INT64_MIN;
-        /* The proof waits for a pod, and a Job makes none until its group's status admits it. */
+        inherit(scheduler);
         if (scheduler->fence.stage != FENCE_PASSED)
-            return scheduler->fence.lacks_subject ? min64(deadline_ms, report(scheduler))
+            return scheduler->fence.lacks_subject ? min64(deadline_ms, await_subject(scheduler))
                                                   : deadline_ms;
     }
     if (!scheduler->has_caught_up) {

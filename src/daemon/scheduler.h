@@ -51,6 +51,7 @@ struct scheduler {
     uint64_t term;        /* The lease's term in which it acts, or 0. */
     bool ready;           /* Every first list has been applied. */
     bool lists_for_proof; /* A list of pods has begun in this term. */
+    bool has_inherited;   /* What its predecessor left in the groups' statuses. */
     bool has_caught_up;   /* On what its predecessor left undone. */
     enum stop_stage stop_stage;
     int64_t stop_deadline_ms; /* Of the present stage. */

@@ -116,6 +116,16 @@ static void remember_successes(struct gang *gang, struct head_count *count)
     count->succeeded = present + gang->succeeded_gone;
 }
 
+void gangs_reread_successes(struct sched *sched)
+{
+    struct gangs *gangs = &sched->ledger.gangs;
+    MAP_FOR_EACH (entry, &gangs->by_key) {
+        struct gang *gang = entry->value;
+        gang->has_read_successes = false;
+        gangs_mark_changed(gangs, gang);
+    }
+}
+
 /* A failed pod that nothing replaces is its controller's to judge, and no ground for a release. */
 static void watch_repair(struct sched *sched, struct gang *gang, struct head_count count,
                          bool is_repair, int64_t now_ms)

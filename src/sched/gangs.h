@@ -14,5 +14,8 @@ struct head_count {
 struct head_count gang_head_count(const struct sched *sched, const struct gang *gang);
 bool gang_is_whole(const struct gang *gang, bool by_binds); /* Else reservations count too. */
 
+/* For a new leader. Its predecessor may have counted successes that a standby did not see. */
+void gangs_reread_successes(struct sched *sched);
+
 /* Call before anything is decided. */
 void gangs_sync(struct sched *sched, int64_t now_ms);

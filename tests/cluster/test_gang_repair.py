@@ -5,14 +5,20 @@ from http import HTTPStatus
 import pytest
 
 from testbed import storage, volcano
-from testbed.faults import Delay, Fail, Hold, Stall, match
+from testbed.faults import Delay, Expire, Fail, Hold, Stall, match
 from testbed.manifests import pod
 from testbed.volcano import gang, member
 from testbed.watch import Recorder
 
 from .batch import CARD, GROUP_WATCHES, card_nodes, cordon_knowingly, group_condition
-from .scenario import LONG_GRACE_SECONDS, is_terminating, node_of, nominated_node_of
-from .traffic import binds_of
+from .scenario import (
+    LONG_GRACE_SECONDS,
+    is_terminating,
+    leader_election,
+    node_of,
+    nominated_node_of,
+)
+from .traffic import POD_LISTS, POD_WATCHES, binds_of
 
 SHORT_SINCE = "allot.dev/short-since"
 SOON = ("--gang-repair-timeout", "1s")
@@ -158,6 +164,25 @@ def test_member_that_succeeded_and_was_deleted_is_not_missed_after_a_restart(clu
     assert cluster.phase("g") == "Running"
 
 
+def test_success_that_a_standby_never_saw_counts_when_it_leads(cluster, proxy):
+    leader, _ = start_pair(cluster, *SOON, *leader_election())
+    deaf = proxy.inject(Hold(POD_WATCHES))
+    standby = cluster.start(*SOON, *leader_election(), via=proxy)
+    cluster.set_pod_status("g-1", phase="Succeeded")
+    cluster.until_equal(lambda: cluster.group("g")["status"]["succeeded"], 1)
+    cluster.delete_pod("g-1")
+    proxy.inject(Expire(POD_WATCHES, times=1))
+    deaf.lift()
+    cluster.until_equal(lambda: len(proxy.seen(POD_LISTS)), 2)
+
+    cluster.stop(leader)
+
+    cluster.wait_for_metric(standby, 1, "allot_leader")
+    outlast_the_timeout(cluster)
+    assert not is_terminating(cluster.pod("g-0"))
+    assert cluster.group("g")["status"]["succeeded"] == 1
+
+
 def test_members_that_succeed_and_are_deleted_one_by_one_are_not_missed(cluster):
     cluster.create(*card_nodes(3))
     cluster.start(*SOON)
@@ -232,6 +257,16 @@ def test_successor_keeps_the_clock_of_a_gang_whose_bind_always_fails(cluster, pr
     cluster.api.patch(volcano.pod_group_path("g"), long_ago)
 
     cluster.start(via=proxy)
+
+    cluster.wait_until_released("g-0")
+
+
+def test_new_leader_releases_a_gang_though_no_pod_waits(cluster):
+    allot, _ = start_pair(cluster)
+    cluster.kill(allot)
+    cluster.delete_pod("g-1")
+
+    cluster.start(*SOON, *leader_election())
 
     cluster.wait_until_released("g-0")
 
