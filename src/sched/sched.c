@@ -296,13 +296,32 @@ void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int6
     waiter_failed(waiter, conflict, now_ms);
 }
 
+static bool waits_for_victims_on(const struct waiter *waiter, const char *node_name)
+{
+    const struct hold *hold = waiter ? waiter->hold : NULL;
+    return hold && hold->reason == WAIT_FOR_VICTIMS && text_equal(hold->node_name, node_name);
+}
+
+/* A greater pod that takes a hold's room counts on the victims that were sent for. If they were
+ * spared, it might lose the room to the first again, and the two would take turns without end. */
+static bool has_passed_to_greater(const struct sched *sched, const struct eviction *eviction)
+{
+    LIST_FOR_EACH (link, &sched->ledger.held) {
+        const struct pod *pod = CONTAINER_OF(link, struct pod, among_unbound);
+        if (pod->priority > eviction->priority &&
+            waits_for_victims_on(map_get(&sched->backlog.waiters, pod->object.key),
+                                 eviction->node_name))
+            return true;
+    }
+    return false;
+}
+
 static bool is_awaited(const struct sched *sched, const struct eviction *eviction)
 {
     const struct waiter *waiter =
         eviction->beneficiary ? map_get(&sched->backlog.waiters, eviction->beneficiary) : NULL;
-    const struct hold *hold = waiter ? waiter->hold : NULL;
-    return hold && hold->reason == WAIT_FOR_VICTIMS &&
-           text_equal(hold->node_name, eviction->node_name);
+    return waits_for_victims_on(waiter, eviction->node_name) ||
+           (waiter && !waiter->hold && has_passed_to_greater(sched, eviction));
 }
 
 /* Once a gang has begun to go, none of it is left running below its minimum. */
