@@ -119,6 +119,15 @@ enum api_kind api_kind_named(const char *api_version, const char *name)
     return kind;
 }
 
+bool api_is_watched(enum api_kind kind, const struct value *object)
+{
+    const char *label = api_kinds[kind].label_selector;
+    const char *phase = value_get_text(value_get(object, "status"), "phase");
+    if (kind == API_RESIDENT && (text_equal(phase, "Succeeded") || text_equal(phase, "Failed")))
+        return false;
+    return !label || value_get(value_get(value_get(object, "metadata"), "labels"), label);
+}
+
 const char *api_key(enum api_kind kind, const char *ns, const char *name, struct arena *arena)
 {
     return api_kinds[kind].is_global ? arena_strdup(arena, name)

@@ -59,6 +59,9 @@ extern const struct api_kind_info api_kinds[API_KIND_COUNT];
 /* API_KIND_COUNT if there is none. `api_version` may be NULL. */
 enum api_kind api_kind_named(const char *api_version, const char *name);
 
+/* Whether the kind's selectors let it through. */
+bool api_is_watched(enum api_kind kind, const struct value *object);
+
 /* "namespace/name", or the bare name of a global kind. */
 const char *api_key(enum api_kind kind, const char *ns, const char *name, struct arena *arena);
 

@@ -139,12 +139,10 @@ static void go_on_disowning(struct deed_in_hand *hand, const struct value *objec
     free(options);
 }
 
-/* 0 if there is none, or it has lost the label without which the cache cannot show it. */
+/* 0 if there is none, or the cache cannot show it. */
 static int64_t visible_version(enum api_kind kind, const struct value *object)
 {
-    const char *label = api_kinds[kind].label_selector;
-    const struct value *labels = value_get(value_get(object, "metadata"), "labels");
-    return label && !value_get(labels, label) ? 0 : object_version(object);
+    return api_is_watched(kind, object) ? object_version(object) : 0;
 }
 
 /* `object` is NULL if there is none. */

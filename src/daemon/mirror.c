@@ -102,11 +102,13 @@ void mirror_relist(struct mirror *mirror)
     }
 }
 
-/* If the watch has come that far, the object may even have gone again. */
+/* If the watch has come that far, the object may even have gone again. And of one that has left
+ * the watch's selection, no end would ever be heard. */
 void mirror_put_answer(struct mirror *mirror, enum api_kind kind, const struct value *object)
 {
     const struct mirror_feed *feed = &mirror->feeds[kind];
-    if (!feed->mirror || feed->watch.denied || object_version(object) <= version_reached(feed))
+    if (!feed->mirror || feed->watch.denied || object_version(object) <= version_reached(feed) ||
+        !api_is_watched(kind, object))
         return;
     struct cached *cached = cached_decode_sharing(&mirror->glossaries, kind, object);
     cached->is_ahead = true;

@@ -1,6 +1,6 @@
 /* The controller's cache hears of one object from lists, a watch and answers, in any order. */
 #include "base/document.h"
-#include "control/cache.h"
+#include "daemon/mirror.h"
 #include "support/test.h"
 
 #define KEY "default/p"
@@ -98,6 +98,31 @@ TEST(a_new_list_is_believed_even_if_it_is_older)
     cache_free(&cache);
 }
 
+static bool keeps_answer_in_phase(const char *phase)
+{
+    struct mirror mirror = {.feeds[API_RESIDENT].mirror = &mirror};
+    struct document document = {0};
+    struct err err;
+    char *json =
+        text_printf("{\"metadata\":{\"name\":\"p\",\"uid\":\"u\",\"resourceVersion\":\"5\"},"
+                    "\"status\":{\"phase\":\"%s\"}}",
+                    phase);
+    mirror_put_answer(&mirror, API_RESIDENT, document_parse(&document, json, strlen(json), &err));
+    bool keeps = cache_get(&mirror.cache, API_RESIDENT, KEY) != NULL;
+    cache_free(&mirror.cache);
+    glossary_shelf_free(&mirror.glossaries);
+    document_free(&document);
+    free(json);
+    return keeps;
+}
+
+TEST(an_answer_is_not_kept_if_the_watch_would_never_show_its_end)
+{
+    assert_true(keeps_answer_in_phase("Running"));
+    assert_false(keeps_answer_in_phase("Failed"));
+    assert_false(keeps_answer_in_phase("Succeeded"));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +131,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_late_answer_undoes_no_list),
         cmocka_unit_test(an_accepted_deletion_is_not_forgotten),
         cmocka_unit_test(a_new_list_is_believed_even_if_it_is_older),
+        cmocka_unit_test(an_answer_is_not_kept_if_the_watch_would_never_show_its_end),
     };
     return RUN_TESTS(tests, argc, argv);
 }
