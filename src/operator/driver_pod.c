@@ -82,6 +82,14 @@ bool driver_changes_owner(const struct gpu_node *node)
     return node->claim && shown && !text_equal(shown, node->claim->object->name);
 }
 
+const char *driver_target(struct round *round, const struct gpu_node *node,
+                          const struct cached *pod)
+{
+    if (driver_changes_owner(node))
+        return arena_printf(&round->arena, "NVIDIADriver %s", node->claim->object->name);
+    return newest_revision(round, pod ? pod->owner_uid : NULL);
+}
+
 /* A revision is kept while it has pods, so one that is not known is newer than all that are. */
 bool driver_is_outdated(struct round *round, const struct gpu_node *node, const struct cached *pod)
 {

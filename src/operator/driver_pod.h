@@ -28,11 +28,10 @@ const struct value *template_part(struct round *round, const struct cached *daem
 /* Names the template that a DaemonSet has now; the empty text if that is not known. */
 const char *newest_revision(struct round *round, const char *daemon_set_uid);
 
-/* That of the pod's DaemonSet. */
-static inline const char *driver_target(struct round *round, const struct cached *pod)
-{
-    return newest_revision(round, pod ? pod->owner_uid : NULL);
-}
+/* What an upgrade is to reach: that of the pod's DaemonSet, or else the node's next NVIDIADriver.
+ */
+const char *driver_target(struct round *round, const struct gpu_node *node,
+                          const struct cached *pod);
 
 /* Its template has changed, or another DaemonSet is to take its place. */
 bool driver_is_outdated(struct round *round, const struct gpu_node *node, const struct cached *pod);

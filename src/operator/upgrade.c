@@ -36,7 +36,7 @@ static void fail(struct upgrade *upgrade, const char *reason)
     enter(upgrade, UPGRADE_FAILED);
     node_edit_annotation(upgrade->edit, FAILURE_ANNOTATION, reason);
     node_edit_annotation(upgrade->edit, TARGET_ANNOTATION,
-                         driver_target(upgrade->round, upgrade->pod));
+                         driver_target(upgrade->round, upgrade->node, upgrade->pod));
     round_notice(upgrade->round, true, "DriverUpgradeFailed", "%s", reason);
 }
 
@@ -257,7 +257,7 @@ static void when_uncordoning(struct upgrade *upgrade)
 static void when_failed(struct upgrade *upgrade)
 {
     const char *missed = node_annotation(upgrade->node, TARGET_ANNOTATION);
-    const char *target = driver_target(upgrade->round, upgrade->pod);
+    const char *target = driver_target(upgrade->round, upgrade->node, upgrade->pod);
     if (driver_is_good(upgrade) && is_validated(upgrade))
         enter(upgrade, UPGRADE_UNCORDON);
     else if (upgrade->is_needed && missed && !text_equal(missed, target))

@@ -235,6 +235,20 @@ def test_a_failed_node_tries_the_next_version_and_is_opened_if_upgrades_are_swit
     assert not is_cordoned(cluster.wait_for_state("b", None))
 
 
+def test_a_failed_node_tries_again_when_another_nvidia_driver_takes_it(cluster):
+    spec = upgrading("unused")
+    spec["driver"]["useNvidiaDriverCRD"] = True
+    cluster.create(nvidia.nvidia_driver("usual", default=True, version="1"))
+    cluster.bring_up([gpu_node("a", {"zone": "z"}), gpu_node("stays", {SKIP: "true"})], spec)
+    cluster.kubelets.crashing.add("a")
+    cluster.api.patch(f"{nvidia.DRIVERS}/usual", {"spec": {"version": "bad"}})
+    cluster.wait_for_state("a", FAILED)
+
+    cluster.create(nvidia.nvidia_driver("zonal", version="2", nodeSelector={"zone": "z"}))
+
+    cluster.until_equal(cluster.driver_tags, {"a": "2-ubuntu24.04", "stays": "1-ubuntu24.04"})
+
+
 @pytest.mark.parametrize(
     ("state", "reason"),
     [("validation-required", "validator's pod"), ("pod-restart-required", "no driver pod")],

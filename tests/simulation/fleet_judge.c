@@ -42,11 +42,24 @@ static bool has_right_driver(struct store *store, json_t *node)
     return is_right;
 }
 
+/* That takes an upgrade, even between equal versions. */
+static bool is_for_another_owner(struct store *store, json_t *node)
+{
+    const char *owner = label_of(node, "nvidia.com/gpu-operator.driver.owner");
+    return owner && json_object_get(store_get(store, "nvidiadrivers", owner), "spec") !=
+                        driver_meant_for(store, node);
+}
+
 static const char *failure_wrong(struct store *store, json_t *node)
 {
     json_t *driver = driver_on(store, name_of(node));
     if (!annotation_of(node, "allot.dev/upgrade-failure"))
         return "has failed, and does not say why";
+    if (is_for_another_owner(store, node))
+        return text_starts_with(text_or(annotation_of(node, "allot.dev/upgrade-target"), ""),
+                                "NVIDIADriver ")
+                   ? NULL
+                   : "stays failed without a try at its new NVIDIADriver";
     if (has_right_driver(store, node) && is_ready(driver) &&
         !annotation_of(driver, "allot.dev/retiring"))
         return "stays failed although its driver is right";
