@@ -19,7 +19,7 @@ metadata:
 rules:
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies, nvidiadrivers]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies/status, nvidiadrivers/status]
     verbs: [patch]

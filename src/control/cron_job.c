@@ -133,8 +133,6 @@ static bool make_way(struct tour *tour)
                          "the next Job waits for %s, as concurrencyPolicy is Forbid", (*job)->name);
             return false;
         }
-        round_witness(tour->round, API_CRON_JOB, tour->round->subject->ns,
-                      tour->round->subject->name);
         round_delete(tour->round, *job, SAME_OBJECT, "Background");
     }
     round_next_stage(tour->round);
@@ -173,6 +171,7 @@ static void start_job(struct tour *tour, int64_t due_ms)
         round_notice(round, true, "MissSchedule", "the Job of %s is past startingDeadlineSeconds",
                      timestamp_seconds(due_ms).text);
     } else if (make_way(tour)) {
+        round_witness_subject(round);
         round_create(round, API_JOB, make_job(tour, name, due_ms), "FailedCreate");
         round_notice(round, false, "SuccessfulCreate", "created Job %s", name);
     }

@@ -129,7 +129,7 @@ static void act(struct job_run *run, const struct cached *command)
     job_clear_away(run);
     /* The write of a status proves as much. */
     if (!run->is_written && round->deeds.count > deeds_before)
-        round_witness(round, API_JOB, round->subject->ns, round->subject->name);
+        round_witness_subject(round);
     if (command)
         round_delete(round, command, SAME_OBJECT, NULL);
     if (needs_pods)

@@ -100,6 +100,7 @@ static void start_step(struct round *round, const struct value *step)
                      text_excerpt(name).text);
         return;
     }
+    round_witness_subject(round);
     round_create(round, API_JOB, make_job(round, template), "FailedCreate");
     round_notice(round, false, "Created", "created Job %s", job_name_of(round, name));
     if (value_count(value_get(value_get(step, "patch"), "jobSpec")) ||
@@ -129,7 +130,7 @@ static void delete_jobs(struct round *round, const struct cached *const *jobs)
             round_delete(round, *jobs, SAME_VERSION, "Background");
     }
     if (round->deeds.count)
-        round_witness(round, API_JOB_FLOW, round->subject->ns, round->subject->name);
+        round_witness_subject(round);
 }
 
 static void run_flow(struct round *round, const struct value *root, const char *fault)

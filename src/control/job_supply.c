@@ -145,13 +145,21 @@ void job_resize_group(struct job_run *run)
     }
 }
 
+/* A status that is written proves that the Job lives. Its pods need no proof but their group. */
+static void create_group(struct job_run *run)
+{
+    struct round *round = run->round;
+    if (!run->is_written)
+        round_witness_subject(round);
+    round_create(round, API_POD_GROUP, job_group_make(round, &run->job), "PodGroupError");
+}
+
 void job_supply(struct job_run *run)
 {
     if (job_run_is_out_of_retries(run) || hard_hindrance(run).reason)
         return;
     if (!run->group)
-        round_create(run->round, API_POD_GROUP, job_group_make(run->round, &run->job),
-                     "PodGroupError");
+        create_group(run);
     if (!job_fittings_supply(run) || !group_is_admitted(run))
         return;
     if (run->memory.pause_until_unix_ms > run->round->unix_ms)

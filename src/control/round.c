@@ -85,6 +85,13 @@ void round_witness(struct round *round, enum api_kind kind, const char *ns, cons
         NULL);
 }
 
+void round_witness_subject(struct round *round)
+{
+    if (!round->is_witnessed)
+        round_witness(round, round->subject->kind, round->subject->ns, round->subject->name);
+    round->is_witnessed = true;
+}
+
 void round_next_stage(struct round *round)
 {
     round->stage++;

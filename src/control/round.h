@@ -70,6 +70,7 @@ struct round {
     size_t stage;
     size_t decisive_stage; /* See round_commit(); or 0. */
     int64_t wake_unix_ms;  /* When to look again with no news, or 0. */
+    bool is_witnessed;     /* The subject. */
     bool wants_key;        /* It takes the spare one, or is to be woken when there is one. */
 };
 
@@ -91,6 +92,9 @@ void round_wake_at(struct round *round, int64_t unix_ms);
 
 /* A witness is heard before any stage. Each other function consumes its JSON. */
 void round_witness(struct round *round, enum api_kind kind, const char *ns, const char *name);
+/* Call it before making what the subject owns. The collector takes all that a deleted object had,
+ * and a stale cache would make it again and again. */
+void round_witness_subject(struct round *round);
 void round_next_stage(struct round *round);
 /* Ends a stage after which the notices are true, even if a later deed fails. */
 void round_commit(struct round *round);

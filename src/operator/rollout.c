@@ -44,6 +44,8 @@ static void apply(struct round *round, const json_t *object)
     const struct cached *live = operand_live(round, object);
     if ((live && live->terminating) || !has_its_ground(round, object))
         return;
+    if (!live)
+        round_witness_subject(round);
     json_t *managers = live ? drift_take_over(round_read(round, live)) : NULL;
     if (managers)
         round_patch(round, live, NULL, SAME_VERSION,

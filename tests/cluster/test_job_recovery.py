@@ -279,6 +279,20 @@ def test_a_job_made_again_owes_nothing_to_its_namesake(job_cluster, lives):
     new.expect("Running", retryCount=0, version=0)
 
 
+def test_a_deleted_job_gets_no_new_group_on_the_word_of_a_stale_cache(job_cluster, lives):
+    proxy = job_cluster.start_proxy()
+    job_cluster.start_controller(via=proxy)
+    life = lives.start("j")
+    group = life.group()
+    proxy.inject(Stall(JOB_WATCHES))
+
+    job_cluster.api.delete(jobs.job_path("j"))
+    job_cluster.api.delete(volcano.pod_group_path(group["metadata"]["name"]))
+
+    job_cluster.wait_for_requests(proxy, match("GET", jobs.job_path("j")), 2)
+    assert len(proxy.seen(match("POST", ".*/podgroups"))) == 1
+
+
 def leave_as_volcano(cluster, name, status, pods, **spec):
     """`pods` has the status of each, and the Job's version when it was made."""
     job = cluster.api.create(jobs.job(name, task("a", len(pods)), **spec))

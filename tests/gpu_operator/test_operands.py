@@ -5,6 +5,7 @@ import yaml
 from testbed import nvidia, volcano
 from testbed.api import ALL_PODS, NODES
 from testbed.commands import allot
+from testbed.faults import Stall, match
 from testbed.nvidia import FEATURE, cluster_policy, gpu_node, nvidia_driver
 from testbed.rights import OWN_NAMESPACE
 from tests.cli.policies import EVERYTHING
@@ -112,6 +113,21 @@ def test_drift_is_repaired_and_what_is_switched_off_goes(cluster):
         [],
     )
     cluster.until_equal(cluster.drivers, {})
+
+
+def test_a_deleted_policy_gets_no_new_operands_on_the_word_of_a_stale_cache(cluster):
+    proxy = cluster.start_proxy()
+    cluster.bring_up([gpu_node("a")], BARE, via=proxy)
+    proxy.inject(Stall(match("GET", nvidia.POLICIES, watch=True)))
+    validator = f"{DAEMON_SETS}/nvidia-operator-validator"
+    applies = proxy.seen(match("PATCH", validator))
+
+    cluster.api.delete(POLICY)
+    cluster.api.delete(DAEMON_SETS)
+
+    cluster.wait_for_requests(proxy, match("GET", POLICY), 2)
+    assert applies
+    assert proxy.seen(match("PATCH", validator)) == applies
 
 
 def test_each_system_and_each_kernel_gets_its_driver(cluster):
