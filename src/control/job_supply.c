@@ -125,6 +125,9 @@ static void create_pods(struct job_run *run)
             if (run->memory.slots[slot_of(task, index)] != SLOT_EMPTY ||
                 !name_is_free(run, task, index))
                 continue;
+            /* A status whose answer was lost may doom this slot, and so the new pod. */
+            if (round->follows_failure && !run->is_written)
+                round_witness_subject(round);
             round_create(round, API_POD, job_pod_make(&run->job, task, index, stamp),
                          "FailedCreate");
             bytes += strlen(round->deeds.items[round->deeds.count - 1].body);
@@ -145,7 +148,7 @@ void job_resize_group(struct job_run *run)
     }
 }
 
-/* A status that is written proves that the Job lives. Its pods need no proof but their group. */
+/* A status that is written proves that the Job lives. */
 static void create_group(struct job_run *run)
 {
     struct round *round = run->round;

@@ -60,6 +60,7 @@ struct round {
     int64_t unix_ms;
     struct notice failure;           /* Of the last round, if the API server refused a deed. */
     const struct ssh_key *spare_key; /* Or NULL. */
+    bool follows_failure;            /* Of any kind, so the cache may be behind. */
 
     struct arena arena;
     VEC(struct deed) deeds;

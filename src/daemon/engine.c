@@ -241,9 +241,12 @@ static struct errand *make_errand(struct duty *duty, const struct cached *subjec
     *errand =
         (struct errand){options->mirror, options->writer,
                         .is_retry = duty->failures >= FAILURES_BEFORE_DOUBT, on_errand_end, duty};
-    errand->round =
-        (struct round){&options->mirror->cache, options->settings, subject, unix_ms_of(engine),
-                       .spare_key = engine->key_is_spent ? NULL : engine->spare_key};
+    errand->round = (struct round){&options->mirror->cache,
+                                   options->settings,
+                                   subject,
+                                   unix_ms_of(engine),
+                                   .spare_key = engine->key_is_spent ? NULL : engine->spare_key,
+                                   .follows_failure = duty->failures > 0};
     if (duty->failure)
         errand->round.failure = (struct notice){true, duty->failure_reason, duty->failure};
     errand->owner_uid = arena_strdup(&errand->round.arena, subject->uid);
