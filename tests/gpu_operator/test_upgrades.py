@@ -79,8 +79,8 @@ def test_fifty_nodes_with_a_budget_a_broken_node_and_a_kill_in_every_state(clust
             trap.lift()
             traps.remove(trap)
         operator = cluster.start_operator(via=proxy)
-    for first in range(40, 0, -10):  # In pieces, so that each wait is short.
-        wait_until_upgraded(cluster, names[44 - first : 54 - first])
+    for first in range(4, len(names), 10):  # In pieces, so that each wait is short.
+        wait_until_upgraded(cluster, names[first : first + 10])
 
     assert "disruption budget" in failure_of(cluster.wait_for_state(guarded, FAILED))
     assert "CrashLoopBackOff" in failure_of(cluster.wait_for_state(broken, FAILED))
