@@ -17,6 +17,7 @@ class Request:
     query: dict[str, str]
     headers: dict[str, str] = field(repr=False)  # With lower-case names.
     body: bytes
+    protocol: str  # As ALPN names it.
     received_at: float = field(default_factory=time.monotonic)
     answered_at: float | None = None
     status: int | None = None  # Set once the answer is known, whether or not the client gets it.
@@ -114,7 +115,7 @@ class HoldReply(Fault):
 
 
 class DropReply(Fault):
-    """Forwards the request, then closes the connection without a reply."""
+    """Forwards the request, then resets its stream, or over HTTP/1.1 closes its connection."""
 
 
 class Truncate(Fault):

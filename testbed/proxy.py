@@ -1,18 +1,20 @@
 """A TLS proxy in front of the real API server that delays, drops and fails chosen requests."""
 
+import contextlib
 import json
 import socket
 import ssl
-from collections.abc import Mapping
+import threading
 from http import HTTPStatus
-from http.client import HTTPResponse
-from http.server import BaseHTTPRequestHandler
+from http.client import HTTPResponse, HTTPSConnection
+from socketserver import BaseRequestHandler
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode
 
-from testbed import Json, faults
+from testbed import Json, faults, http1, http2
 from testbed.api import Api
 from testbed.certificates import CURVE, KeyPair
+from testbed.exchange import Exchange
 from testbed.faults import Fault, Matcher, Request
 from testbed.serving import LoopbackServer
 from testbed.watch import interrupt
@@ -26,10 +28,11 @@ F = TypeVar("F", bound=Fault)
 
 
 class FaultProxy(LoopbackServer):
-    """Speaks HTTP/1.1. It passes on the client's token and adds no credentials of its own."""
+    """Speaks HTTP/2 to a client that asks for it, else HTTP/1.1, as the API server does. It passes
+    on the client's token and adds no credentials of its own."""
 
     def __init__(self, upstream: Api, keys: KeyPair) -> None:
-        super().__init__(_Handler)
+        super().__init__(BaseRequestHandler)
         self.upstream = upstream
         self.requests: list[Request] = []
         self.open_watches: dict[Request, socket.socket | None] = {}
@@ -37,6 +40,11 @@ class FaultProxy(LoopbackServer):
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._tls.load_cert_chain(keys.certificate, keys.key)
         self._tls.set_ecdh_curve(CURVE)
+        self._tls.set_alpn_protocols([http2.ALPN, http1.ALPN])
+
+    def refuse_http2(self) -> None:
+        """As some load balancers do. It applies to new connections."""
+        self._tls.set_alpn_protocols([http1.ALPN])
 
     def inject(self, fault: F) -> F:
         self._faults.append(fault)
@@ -61,8 +69,15 @@ class FaultProxy(LoopbackServer):
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         # Here, on the connection's own thread, a stuck handshake delays nobody else.
-        with self._tls.wrap_socket(request, server_side=True) as secured:
-            super().finish_request(secured, client_address)
+        request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with (
+            self._tls.wrap_socket(request, server_side=True) as secured,
+            contextlib.closing(_Upstreams(self)) as upstreams,
+        ):
+            if secured.selected_alpn_protocol() == http2.ALPN:
+                http2.Connection(secured, upstreams.serve).run()
+            else:
+                http1.Connection(secured, client_address, self, upstreams.serve)
 
     def server_close(self) -> None:
         self.heal()
@@ -81,115 +96,111 @@ def _failure_status(code: int) -> Json:
     }
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: FaultProxy
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class _Upstreams:
+    """The connections to the API server that stand for one of a client's: one for each request in
+    flight, so that cutting a watch cuts nothing else."""
 
-    def setup(self) -> None:
-        """Each client's connection has one to the API server, which opens when first used."""
-        super().setup()
-        self._upstream = self.server.upstream.connect()
+    def __init__(self, proxy: FaultProxy) -> None:
+        self._proxy = proxy
+        self._idle: list[HTTPSConnection] = []
+        self._is_closed = False
+        self._lock = threading.Lock()
 
-    def finish(self) -> None:
-        self._upstream.close()
-        super().finish()
+    def serve(self, exchange: Exchange) -> None:
+        with self._lock:
+            upstream = self._idle.pop() if self._idle else self._proxy.upstream.connect()
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(upstream.close)
+            _Relay(self._proxy, exchange, upstream).serve()
+            with self._lock:
+                if not self._is_closed:
+                    self._idle.append(upstream)
+                    cleanup.pop_all()
 
-    def _serve(self) -> None:
-        request = self._read_request()
-        self.server.requests.append(request)
-        self._block_on(faults.Hold, request)
-        if failure := self.server.claim(faults.Fail, request):
-            self._fail(request, failure)
-        elif self.server.claim(faults.Expire, request):
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            for upstream in self._idle:
+                upstream.close()
+
+
+class _Relay:
+    """Takes one request through the faults that apply to it."""
+
+    def __init__(self, proxy: FaultProxy, exchange: Exchange, upstream: HTTPSConnection) -> None:
+        self._proxy = proxy
+        self._exchange = exchange
+        self._request = exchange.request
+        self._upstream = upstream
+
+    def serve(self) -> None:
+        self._proxy.requests.append(self._request)
+        self._block_on(faults.Hold)
+        if failure := self._claim(faults.Fail):
+            self._fail(failure)
+        elif self._claim(faults.Expire):
             self._expire()
-        elif silence := self.server.claim(faults.Silence, request):
-            self._start_stream()
+        elif silence := self._claim(faults.Silence):
+            self._exchange.begin(HTTPStatus.OK, JSON_HEADERS)
             silence.block()
-            self.close_connection = True
         else:
-            self._forward(request)
+            self._forward()
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve  # noqa: N815
+    def _claim(self, kind: type[F]) -> F | None:
+        return self._proxy.claim(kind, self._request)
 
-    def log_message(self, format: str, *args: object) -> None:
-        """The proxy's list of requests is its log."""
-
-    def _read_request(self) -> Request:
-        target = urlsplit(self.path)
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        body = self.rfile.read(int(headers.get("content-length", 0)))
-        return Request(self.command, target.path, dict(parse_qsl(target.query)), headers, body)
-
-    def _block_on(self, kind: type[Fault], request: Request) -> None:
-        if fault := self.server.claim(kind, request):
+    def _block_on(self, kind: type[Fault]) -> None:
+        if fault := self._claim(kind):
             fault.block()
 
-    def _fail(self, request: Request, failure: faults.Fail) -> None:
-        request.record_answer(failure.status)
+    def _fail(self, failure: faults.Fail) -> None:
+        self._request.record_answer(failure.status)
         body = json.dumps(_failure_status(failure.status)).encode()
-        self._reply(failure.status, JSON_HEADERS | failure.headers, body)
+        self._exchange.reply(failure.status, JSON_HEADERS | failure.headers, body)
 
     def _expire(self) -> None:
         event = {
             "type": "ERROR",
             "object": _failure_status(HTTPStatus.GONE) | {"reason": "Expired"},
         }
-        self._start_stream()
-        self._send_chunk(json.dumps(event, separators=(",", ":")).encode() + b"\n")
-        self._send_chunk(b"")
+        self._exchange.begin(HTTPStatus.OK, JSON_HEADERS)
+        self._exchange.send(json.dumps(event, separators=(",", ":")).encode() + b"\n")
+        self._exchange.end()
 
-    def _forward(self, request: Request) -> None:
+    def _forward(self) -> None:
+        request, target = self._request, self._exchange.target
         headers = {
             name: value for name, value in request.headers.items() if name in REQUEST_HEADERS
         }
-        target = self.path
-        if self.server.claim(faults.SmallPages, request):
+        if self._claim(faults.SmallPages):
             target = f"{request.path}?{urlencode(request.query | {'limit': '1'})}"
         self._upstream.request(request.method, target, request.body or None, headers)
         response = self._upstream.getresponse()
         if request.is_watch and response.status == HTTPStatus.OK:
-            self._relay_watch(request, response)
+            self._relay_watch(response)
         else:
-            self._relay_reply(request, response)
+            self._relay_reply(response)
 
-    def _relay_reply(self, request: Request, response: HTTPResponse) -> None:
+    def _relay_reply(self, response: HTTPResponse) -> None:
         body = response.read()
-        request.record_answer(response.status)
-        self._block_on(faults.HoldReply, request)
-        if self.server.claim(faults.DropReply, request):
-            self.close_connection = True
+        self._request.record_answer(response.status)
+        self._block_on(faults.HoldReply)
+        if self._claim(faults.DropReply):
             return
-        if self.server.claim(faults.Truncate, request):
+        if self._claim(faults.Truncate):
             body = body[: len(body) // 2]
         headers = {k: v for k, v in response.getheaders() if k.lower() in REPLY_HEADERS}
-        self._reply(response.status, headers, body)
+        self._exchange.reply(response.status, headers, body)
 
-    def _relay_watch(self, request: Request, response: HTTPResponse) -> None:
-        """A cut upstream raises, which drops the client's connection in mid-stream too."""
-        self.server.open_watches[request] = self._upstream.sock
+    def _relay_watch(self, response: HTTPResponse) -> None:
+        """A cut upstream raises, which leaves the client's answer unfinished too."""
+        self._proxy.open_watches[self._request] = self._upstream.sock
         try:
-            request.record_answer(response.status)
-            self._start_stream()
+            self._request.record_answer(response.status)
+            self._exchange.begin(HTTPStatus.OK, JSON_HEADERS)
             while data := response.read1():
-                self._block_on(faults.Stall, request)
-                self._send_chunk(data)
-            self._send_chunk(b"")
+                self._block_on(faults.Stall)
+                self._exchange.send(data)
+            self._exchange.end()
         finally:
-            del self.server.open_watches[request]
-
-    def _reply(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
-        self._send_head(status, {**headers, "Content-Length": str(len(body))})
-        self.wfile.write(body)
-
-    def _start_stream(self) -> None:
-        self._send_head(HTTPStatus.OK, JSON_HEADERS | {"Transfer-Encoding": "chunked"})
-
-    def _send_head(self, status: int, headers: Mapping[str, str]) -> None:
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-
-    def _send_chunk(self, data: bytes) -> None:
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+            del self._proxy.open_watches[self._request]

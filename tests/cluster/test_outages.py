@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 import pytest
 
+from testbed import http1, http2
 from testbed.allot import SCHEDULER
 from testbed.faults import Fail, Hold, match
 from testbed.manifests import gpu, node, pod, shared_node
@@ -46,7 +47,12 @@ def test_outage_at_start_up_is_waited_out(cluster, proxy, outage_of):
 
 
 @each_outage
-def test_leader_resumes_after_an_outage_with_what_changed_meanwhile(cluster, proxy, outage_of):
+@pytest.mark.parametrize("protocol", [http2.ALPN, http1.ALPN])
+def test_leader_resumes_after_an_outage_with_what_changed_meanwhile(
+    cluster, proxy, outage_of, protocol
+):
+    if protocol == http1.ALPN:
+        proxy.refuse_http2()
     cluster.create(shared_node("n"))
     allot = cluster.start(*leader_election(), via=proxy)
     cluster.place(pod("before", gpu(10000)))
@@ -61,6 +67,7 @@ def test_leader_resumes_after_an_outage_with_what_changed_meanwhile(cluster, pro
 
     cluster.wait_until_bound("during")
     cluster.refuse(pod("after", gpu(10000)), "no card with 10000 MiB free")
+    assert {request.protocol for request in proxy.requests} == {protocol}
 
 
 @each_outage

@@ -4,6 +4,7 @@ from http import HTTPStatus
 
 import pytest
 
+from testbed import http1, http2
 from testbed.allot import SCHEDULER
 from testbed.api import NODES
 from testbed.faults import Expire, Fail, Hold, Silence, Truncate, match
@@ -72,7 +73,10 @@ def test_truncated_list_is_fetched_again(cluster, proxy):
     assert len(proxy.seen(POD_LISTS)) > len(truncation.hits) == 1
 
 
-def test_cut_watch_resumes_where_it_was_without_a_list(cluster, proxy):
+@pytest.mark.parametrize("protocol", [http2.ALPN, http1.ALPN])
+def test_cut_watch_resumes_where_it_was_without_a_list(cluster, proxy, protocol):
+    if protocol == http1.ALPN:
+        proxy.refuse_http2()
     cluster.create(shared_node("n"))
     allot = cluster.start(via=proxy)
     cluster.place(pod("holder", gpu()))
@@ -87,6 +91,7 @@ def test_cut_watch_resumes_where_it_was_without_a_list(cluster, proxy):
     cluster.wait_until_bound("next")
     assert allot.metric("allot_lists_total", resource="pods") == 1
     assert reconnect.hits[0].query["allowWatchBookmarks"] == "true"
+    assert {request.protocol for request in proxy.requests} == {protocol}
 
 
 @pytest.mark.parametrize("stripped", [False, True], ids=["record kept", "record stripped"])
