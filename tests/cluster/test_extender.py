@@ -454,7 +454,7 @@ def test_room_stays_taken_after_a_lost_reply_to_a_binding(cluster, proxy, client
     winner, rival = (submit(cluster, name, MOST_OF_A_CARD) for name in ("winner", "rival"))
     assert client.bind(submit(cluster, "later"), "n") == ""
     blindness = proxy.inject(Stall(POD_WATCHES))
-    proxy.inject(DropReply(BINDS, times=1))
+    proxy.inject(DropReply(binds_of("winner"), times=1))
     first_call = in_background(client.bind, winner, "n")
 
     cluster.until(

@@ -74,7 +74,8 @@ def test_no_token_password_or_key_is_logged(job_cluster):
 
 def test_annotations_stay_text_in_urls_logs_metrics_and_terminals(job_cluster):
     cluster, proxy = job_cluster, job_cluster.start_proxy()
-    locked = plugin_node("locked", annotations={LOCK: f"{stamp()},default,{HOSTILE}"})
+    holder_name = HOSTILE.replace("/", "")  # With a slash, no pod is asked for.
+    locked = plugin_node("locked", annotations={LOCK: f"{stamp()},default,{holder_name}"})
     cluster.create(shared_node("odd", [Card("GPU-0", model=f"NVIDIA {HOSTILE}")]), locked)
     as_text = cluster.start(DEBUG, "--legacy-metrics", via=proxy)
     as_json = cluster.start(DEBUG, "--log-format=json", "--scheduler-name=other")
@@ -90,7 +91,7 @@ def test_annotations_stay_text_in_urls_logs_metrics_and_terminals(job_cluster):
     cluster.wait_for_event("bad", "NodeTrouble")
     cluster.until(lambda: "forged" in as_json.log(), "the other's complaint")
 
-    holder = f"/api/v1/namespaces/default/pods/{quote(HOSTILE, safe='')}"
+    holder = f"/api/v1/namespaces/default/pods/{quote(holder_name, safe='')}"
     cluster.until(lambda: proxy.seen(lambda each: each.path == holder), "a look at the holder")
     for role in (as_text, as_json):
         assert "forged" in role.log()

@@ -216,5 +216,7 @@ def test_publication_is_tried_until_it_lands_and_then_never_again(cluster, proxy
     proxy.inject(Expire(CONFIGURATION_WATCHES, times=1))
     cluster.wait_for_requests(proxy, CONFIGURATION_WATCHES, 2)
 
-    assert proxy.seen(WRITES) == writes
+    # The lost write's retry may have been waiting. It names the old version, so it cannot land.
+    later = [write.body for write in proxy.seen(WRITES)[len(writes) :]]
+    assert later in ([], [lost.hits[0].body])
     assert len(webhook.bundle()) == 1
