@@ -71,26 +71,30 @@ class ExtenderClient:
         self, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
     ) -> Reply:
         """A POST if there is a body, else a GET."""
-        with self._send(path, body, headers or {}) as call:
+        with self.send(path, body, headers) as call:
             return call.reply()
 
     def announce(self, path: str, body_bytes: int) -> Reply:
         """The answer to a POST whose body has yet to be sent."""
-        with self._send(path, b"", {"Content-Length": str(body_bytes)}) as call:
+        with self.send(path, b"", {"Content-Length": str(body_bytes)}) as call:
             return call.reply()
 
     @contextlib.contextmanager
     def begin(self, verb: str, arguments: Json) -> Iterator[Call]:
         """A call that has reached the server, as a later request has been answered."""
-        with self._send(f"/{verb}", json.dumps(arguments).encode(), {}) as call:
+        with self.send(f"/{verb}", json.dumps(arguments).encode()) as call:
             self.request("/healthz")
             yield call
 
     @contextlib.contextmanager
-    def _send(self, path: str, body: bytes | None, headers: Mapping[str, str]) -> Iterator[Call]:
+    def send(
+        self, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+    ) -> Iterator[Call]:
+        """A request that the server may not have read yet."""
         with contextlib.closing(HTTPConnection(self.host, self.port)) as connection:
             connection.sock = self.connect()
-            connection.request("GET" if body is None else "POST", self.prefix + path, body, headers)
+            method = "GET" if body is None else "POST"
+            connection.request(method, self.prefix + path, body, headers or {})
             yield Call(connection)
 
     def post(self, verb: str, arguments: Json) -> Reply:

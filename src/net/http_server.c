@@ -20,13 +20,13 @@
 #include "net/address.h"
 
 #define HEADER_BYTES_MAX 16384
-#define DEADLINE_MS                                                                                \
-    (30 * SECOND_MS) /* To take the last answer and send the next whole request.                   \
-                      */
+/* To take the last answer and send the next whole request. */
+#define DEADLINE_MS (30 * SECOND_MS)
 
 /* kube-scheduler keeps a connection for each bind that waits. */
 #define TRUSTED_CONNECTIONS_MAX 2048
 #define OTHER_CONNECTIONS_MAX 256
+#define IDLE_SHARE 8 /* Calls cannot take one place in so many. */
 
 /* Each list has the one that changed longest ago first. */
 struct pool {
@@ -88,11 +88,14 @@ static void await_request(struct connection *connection)
     loop_set_timer(connection->event, DEADLINE_MS);
 }
 
-/* The oldest gives way, so idlers cannot lock out a liveness probe. */
+/* The oldest gives way, so that nobody can lock out a liveness probe. A newcomer is idle until its
+ * request has been read: without places for those, each of a burst would oust the one before. */
 static void make_room(struct pool *pool)
 {
-    if (pool->idle.count + pool->busy.count >= pool->most)
-        evhttp_connection_free(first_of(pool->idle.count ? &pool->idle : &pool->busy)->http);
+    if (pool->idle.count + pool->busy.count < pool->most)
+        return;
+    bool has_spare_idler = pool->idle.count > pool->most / IDLE_SHARE;
+    evhttp_connection_free(first_of(has_spare_idler ? &pool->idle : &pool->busy)->http);
 }
 
 static void adopt(struct connection *connection)

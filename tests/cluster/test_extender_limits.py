@@ -1,16 +1,20 @@
-"""The limits on requests and connections. The tests share one extender, and change nothing."""
+"""The limits on requests and connections. The tests share one cluster, and most one extender."""
 
 import contextlib
 import re
 import select
+import signal
 from http import HTTPStatus
 
 import pytest
 
 from testbed.allot import binary
-from testbed.manifests import cards, gpu, shared_node
+from testbed.extender_client import bind_order
+from testbed.hami_plugin import LOCK
+from testbed.manifests import cards, gpu, pod, shared_node
 
-from .guests import guest, start_extender
+from .guests import guest, start_extender, submit
+from .locks import lock_for, plugin_node
 from .scenario import scenario
 
 BODY_BYTES_MAX = 128 << 20
@@ -18,6 +22,7 @@ HEADER_BYTES_MAX = 16 << 10
 DEPTH_MAX = 200
 VALUES_MAX = 10_000_000
 OPEN_FILES = 256
+PLACES = OPEN_FILES // 8
 
 
 @pytest.fixture(scope="module")
@@ -105,39 +110,38 @@ def test_client_that_takes_no_answer_stalls_no_one(client):
         assert call.reply().json()["NodeNames"] == names
 
 
-def start_with_few_files(cluster):
+def start_with_few_files(cluster, *flags):
     program = ["prlimit", f"--nofile={OPEN_FILES}", binary(), "scheduler"]
-    return start_extender(cluster, program=program)[1]
+    return start_extender(cluster, *flags, program=program)
 
 
 def test_longest_idle_connection_gives_way(cluster):
-    client = start_with_few_files(cluster)
+    _, client = start_with_few_files(cluster)
 
     with contextlib.ExitStack() as cleanup:
         idlers = [cleanup.enter_context(client.connect()) for _ in range(OPEN_FILES)]
 
         assert client.filter(guest("p"), "n")["NodeNames"] == ["n"]
-        kept = OPEN_FILES // 8 - 1  # The call took a place too.
+        kept = PLACES - 1  # The call took a place too.
         assert [each for each in idlers if not is_closed(each)] == idlers[-kept:]
 
 
 def test_calls_that_wait_cannot_take_every_connection(cluster):
-    client = start_with_few_files(cluster)
-    for_no_pod = {"PodName": "p", "PodUID": "yet-to-be-seen", "Node": "n"}
+    cluster.create(plugin_node("locked", annotations={LOCK: lock_for("stranger")}), pod("stranger"))
+    order = bind_order(submit(cluster, "waiting", gpu(1000)), "locked")
+    allot, client = start_with_few_files(cluster, "--node-lock-retry-timeout", "1h")
 
     with contextlib.ExitStack() as cleanup:
-        calls = [
-            cleanup.enter_context(client.begin("bind", for_no_pod)) for _ in range(OPEN_FILES // 4)
-        ]
+        calls = [cleanup.enter_context(client.begin("bind", order)) for _ in range(2 * PLACES)]
+        allot.send(signal.SIGSTOP)  # So that it accepts all the probes before it reads from any.
+        probes = [cleanup.enter_context(client.send("/healthz")) for _ in range(PLACES // 8)]
+        allot.send(signal.SIGCONT)
 
-        # Only the last to be accepted is sure of its place, and that need not be the last sent.
-        errors = []
-        for call in calls[-OPEN_FILES // 32 :]:
-            with contextlib.suppress(ConnectionError):
-                errors.append(call.reply().json()["Error"])
-
-    assert errors
-    assert all("no such pod" in error for error in errors)
+        assert {probe.reply().status for probe in probes} == {HTTPStatus.OK}
+        with pytest.raises(ConnectionError):
+            calls[0].reply()
+        cluster.annotate_node("locked", {LOCK: None})
+        assert {call.reply().json()["Error"] for call in calls[-PLACES // 2 :]} == {""}
 
 
 def test_chunked_and_pipelined_requests_are_answered_in_turn(client):
