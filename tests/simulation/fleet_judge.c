@@ -60,7 +60,8 @@ static const char *failure_wrong(struct store *store, json_t *node)
                                 "NVIDIADriver ")
                    ? NULL
                    : "stays failed without a try at its new NVIDIADriver";
-    if (has_right_driver(store, node) && is_ready(driver) &&
+    /* One that no DaemonSet has adopted is of another pool, and must go whatever its version. */
+    if (has_right_driver(store, node) && is_ready(driver) && live_owner_of(store, driver) &&
         !annotation_of(driver, "allot.dev/retiring"))
         return "stays failed although its driver is right";
     return NULL;
