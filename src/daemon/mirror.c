@@ -54,6 +54,7 @@ void mirror_init(struct mirror *mirror, struct platform *platform,
             .timeout_s = watch_timeout_s,
             .sink = {on_begin_list, on_end_list, on_put, on_remove, feed},
             .optional = each->optional,
+            .role_is_known = &mirror->role_is_known,
         };
         feed->mirror = mirror;
         feed->kind = each->kind;

@@ -21,6 +21,7 @@ struct mirror {
     struct cache cache;
     struct map glossaries;
     struct mirror_feed feeds[API_KIND_COUNT];
+    bool role_is_known; /* For the watches. */
 };
 
 /* `local_ns` must outlive the mirror. */

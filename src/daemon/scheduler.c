@@ -79,6 +79,7 @@ static void init_feed(struct scheduler *scheduler, enum kind kind)
         .timeout_s = scheduler->options.watch_timeout_s,
         .sink = {on_begin_list, on_end_list, on_put, on_remove, feed},
         .optional = kinds[kind].optional || (guests_only && kinds[kind].extender == EXTENDER_USES),
+        .role_is_known = &scheduler->role_is_known,
     };
     feed->scheduler = scheduler;
     feed->kind = kind;

@@ -40,6 +40,7 @@ struct scheduler {
     struct scheduler_options options;
     struct sched sched;
     struct feed feeds[KIND_COUNT];
+    bool role_is_known;    /* For the watches. */
     struct map glossaries; /* For the ledger's pods. */
     struct writer writer;
     struct actions actions;

@@ -110,6 +110,8 @@ static void finish_page(struct watch *watch)
         err_set(&watch->stream_error, "the answer is not a whole list");
         return;
     }
+    if (watch->options.role_is_known)
+        *watch->options.role_is_known = true;
     mem_replace(&watch->version, version);
     mem_replace(&watch->next_page, text_or(value_get_text(metadata, "continue"), NULL));
     if (watch->next_page)
@@ -129,6 +131,13 @@ static void back_off(struct watch *watch, const struct http_response *response)
 
 /* An API server that is starting can refuse everybody until it has read their roles. To believe
  * that would be to forget, say, every queue's cap. */
+static bool was_too_early(const struct watch *watch, const struct http_response *response)
+{
+    return watch->options.optional && response->status == STATUS_FORBIDDEN &&
+           !watch->called_as_known;
+}
+
+/* One that starts again does the same. */
 static bool is_withheld(const struct watch *watch, const struct http_response *response)
 {
     bool may_pass = watch->lists && !watch->denied &&
@@ -180,6 +189,8 @@ static void on_done(void *context, const struct http_response *response)
         back_off(watch, response);
     } else if (was_watch && is_withheld(watch, response) && response->status == STATUS_NOT_FOUND) {
         watch_relist(watch); /* Its CRD has gone. */
+    } else if (was_too_early(watch, response)) {
+        back_off(watch, response);
     } else if (!was_watch && is_withheld(watch, response)) {
         do_without(watch, response);
     } else if (watch->stream_failed || !status_is_success(response->status)) {
@@ -238,6 +249,7 @@ static void call(struct watch *watch, int64_t now_ms)
 
     watch->stream_failed = watch->expired = false;
     watch->called_ms = now_ms;
+    watch->called_as_known = !watch->options.role_is_known || *watch->options.role_is_known;
     const struct http_request request = {
         watch->options.lane, "GET",   path.bytes, .silence_ms = silence_ms,
         .on_data = on_data,  on_done, watch,

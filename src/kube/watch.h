@@ -26,8 +26,10 @@ struct watch_options {
     enum lane lane;
     int64_t timeout_s; /* The server ends each watch by then, so a longer silence is a fault. */
     struct watch_sink sink;
-    bool optional; /* A list that is forbidden or not served counts as empty, and is tried now and
-                      then. */
+    /* A list that is forbidden or not served counts as empty, and is tried now and then. */
+    bool optional;
+    /* Shared by the watches of one owner, and set once any has been given a list; or NULL. */
+    bool *role_is_known;
 };
 
 struct watch {
@@ -43,6 +45,7 @@ struct watch {
 
     struct http_call *call;
     int64_t called_ms, retry_ms;
+    bool called_as_known; /* The server had shown by then that it knows our role. */
     int64_t forbidden_ms; /* When the first of the 403s in a row came. */
     int failures;
     struct splitter splitter;

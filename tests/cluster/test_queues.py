@@ -6,12 +6,13 @@ from http import HTTPStatus
 import pytest
 
 from testbed import volcano
+from testbed.allot import SCHEDULER
 from testbed.faults import Expire, Fail, Hold, Stall, match
 from testbed.manifests import GPU, GPU_CORES, GPU_MEMORY, cards, gpu, node, pod, quota, shared_node
 from testbed.volcano import QUEUE_NAME, QUEUES, gang, queue, queue_path
 
 from .scenario import SHORT_WATCHES, leader_election
-from .traffic import BINDS, POD_WATCHES, WRITES
+from .traffic import ANYTHING, BINDS, POD_WATCHES, WRITES
 
 OVER_QUOTA = "QuotaExceeded"
 IDLE_WATCH_ROUNDS = 3
@@ -110,6 +111,18 @@ def test_a_passing_403_on_a_relist_lifts_no_cap(cluster, proxy):
 
     cluster.wait_for_hits(refusal)
     cluster.refuse(pod("q", {GPU: 2}), reason=OVER_QUOTA)
+    assert proxy.seen(BINDS) == []
+
+
+def test_a_403_for_everybody_at_the_start_lifts_no_cap(cluster, proxy):
+    cluster.create(node("n", {GPU: 8}), queue("default", capability={GPU: 1}), pod("p", {GPU: 2}))
+    starting = proxy.inject(Fail(ANYTHING, HTTPStatus.FORBIDDEN))
+    cluster.launch("--kubeconfig", cluster.kubeconfig(via=proxy, role=SCHEDULER))
+    cluster.until(lambda: any(hit.path == QUEUES for hit in starting.hits), "a list of queues")
+
+    starting.lift()
+
+    cluster.wait_until_refused("p", reason=OVER_QUOTA)
     assert proxy.seen(BINDS) == []
 
 
