@@ -5,6 +5,7 @@
 #include "control/keys.h"
 #include "dialect/amounts.h"
 #include "dialect/dialect.h"
+#include "dialect/gangs.h"
 #include "dialect/requests.h"
 #include "model/usage.h"
 
@@ -146,7 +147,7 @@ json_t *job_group_make(struct round *round, const struct job *job)
     return json_with(group, "spec", json_with(spec, "networkTopology", topology_of(job->spec)));
 }
 
-json_t *job_group_update(struct round *round, const struct job *job, const struct value *group)
+static json_t *spec_change(struct round *round, const struct job *job, const struct value *group)
 {
     json_t *shown = json_copy_object(value_get(group, "spec"));
     json_t *wanted = changing_spec(round, job);
@@ -155,5 +156,25 @@ json_t *job_group_update(struct round *round, const struct job *job, const struc
     json_t *change = merge_patch_between(shown, wanted);
     json_decref(shown);
     json_decref(wanted);
-    return change ? json_pack("{s:o}", "spec", change) : NULL;
+    return change;
+}
+
+/* A scheduler cannot tell the rest of a run from a new one, and would wait for the whole gang. */
+static json_t *metadata_change(struct round *round, const struct value *group,
+                               int64_t succeeded_gone)
+{
+    const struct value *annotations = value_get(value_get(group, "metadata"), "annotations");
+    const char *wanted =
+        succeeded_gone ? arena_printf(&round->arena, "%jd", (intmax_t)succeeded_gone) : "";
+    if (text_equal(text_or(value_get_text(annotations, SUCCEEDED_GONE_ANNOTATION), ""), wanted))
+        return NULL;
+    return json_pack("{s:{s:s?}}", "annotations", SUCCEEDED_GONE_ANNOTATION, text_or(wanted, NULL));
+}
+
+json_t *job_group_update(struct round *round, const struct job *job, const struct value *group,
+                         int64_t succeeded_gone)
+{
+    json_t *spec = spec_change(round, job, group);
+    json_t *metadata = metadata_change(round, group, succeeded_gone);
+    return spec || metadata ? json_pack("{s:o*, s:o*}", "metadata", metadata, "spec", spec) : NULL;
 }

@@ -136,12 +136,23 @@ static void create_pods(struct job_run *run)
     }
 }
 
+static int64_t count_succeeded_gone(const struct job_run *run)
+{
+    int64_t count = 0;
+    for (size_t slot = 0; slot < run->job.slot_count; slot++) {
+        const struct cached *pod = run->pods[slot];
+        count += run->memory.slots[slot] == SLOT_SUCCEEDED && (!pod || pod->terminating);
+    }
+    return count;
+}
+
 void job_resize_group(struct job_run *run)
 {
     struct round *round = run->round;
     if (!run->group || run->memory.group_is_doomed)
         return;
-    json_t *update = job_group_update(round, &run->job, round_read(round, run->group));
+    json_t *update = job_group_update(round, &run->job, round_read(round, run->group),
+                                      count_succeeded_gone(run));
     if (update) {
         round_patch(round, run->group, NULL, SAME_OBJECT, update);
         round_next_stage(round);

@@ -105,6 +105,8 @@ struct object *pod_group_decode(struct decoder *decoder, const struct value *roo
     const struct value *spec = read_object(decoder, root, "spec");
     struct gang_spec *gang = begin(decoder, KIND_POD_GROUP, metadata);
     gang->least = read_count(decoder, spec, "minMember");
+    gang->succeeded_gone =
+        read_count(decoder, value_get(metadata, "annotations"), SUCCEEDED_GONE_ANNOTATION);
     read_roles(decoder, spec, gang);
     read_parts(decoder, spec, gang);
     gang->least_resources = read_least_resources(decoder, spec);

@@ -4,6 +4,9 @@
 #include "dialect/decoder.h"
 #include "model/gang_spec.h"
 
+/* On a PodGroup, from the controller of its Job to the scheduler. */
+#define SUCCEEDED_GONE_ANNOTATION "allot.dev/succeeded-gone"
+
 struct object *pod_group_decode(struct decoder *decoder, const struct value *root);
 struct object *coscheduling_group_decode(struct decoder *decoder, const struct value *root);
 

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/number.h"
 #include "model/groups.h"
 #include "model/pod.h"
 #include "model/queue_tree.h"
@@ -51,6 +52,12 @@ struct gangs {
 static inline struct pod *gang_member(const struct link *link)
 {
     return CONTAINER_OF(link, struct pod, in_gang);
+}
+
+/* Neither count is always the later one, and they overlap. */
+static inline int64_t gang_succeeded_gone(const struct gang *gang)
+{
+    return max64(gang->succeeded_gone, gang->spec ? gang->spec->succeeded_gone : 0);
 }
 
 static inline struct queue *queue_of(const struct pod *pod)

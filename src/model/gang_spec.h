@@ -60,6 +60,7 @@ struct gang_spec {
     int64_t created_ms;
 
     int64_t least;
+    int64_t succeeded_gone; /* Members that its controller knows to need no pod any more. */
     struct role_rule *roles;
     size_t role_count;
     struct part_rule *parts;

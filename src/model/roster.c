@@ -37,8 +37,8 @@ void roster_init(struct roster *roster, const struct gang *gang, member_test *co
         if (pod->succeeded || (!pod->stand_in && counts(pod, context)))
             roster_count(roster, roster_post(roster, pod), 1);
     }
-    if (gang->succeeded_gone) { /* Their roles and parts have gone with them. */
-        roster->all.placed += gang->succeeded_gone;
+    if (gang_succeeded_gone(gang)) { /* Their roles and parts have gone with them. */
+        roster->all.placed += gang_succeeded_gone(gang);
         roster->role_count = roster->rule_count = 0;
     }
 }

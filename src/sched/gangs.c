@@ -7,7 +7,7 @@
 
 struct head_count gang_head_count(const struct sched *sched, const struct gang *gang)
 {
-    struct head_count count = {.succeeded = gang->succeeded_gone};
+    struct head_count count = {.succeeded = gang_succeeded_gone(gang)};
     LIST_FOR_EACH (link, &gang->members) {
         const struct pod *pod = gang_member(link);
         if (pod->stand_in)
@@ -100,11 +100,12 @@ static void file_members(struct sched *sched, struct gang *gang, bool is_repair,
     roster_free(&roster);
 }
 
-/* Those that have succeeded keep counting when they are deleted. A Job knows how many they are.
- * In any other gang, pods that come after all the rest have ended begin a new run. */
+/* Those that have succeeded keep counting when they are deleted. A batch/v1 Job knows how many they
+ * are. In any other gang, pods that come after all the rest have ended begin a new run, and only
+ * what its group vouches for still counts. */
 static void remember_successes(struct gang *gang, struct head_count *count)
 {
-    int64_t present = count->succeeded - gang->succeeded_gone;
+    int64_t present = count->succeeded - gang_succeeded_gone(gang);
     int64_t shown_gone = gang->spec ? max64(0, gang->spec->shown.succeeded - present) : 0;
     if (gang->spec && gang->asked.kind == KIND_BATCH_JOB)
         gang->succeeded_gone = shown_gone;
@@ -113,7 +114,7 @@ static void remember_successes(struct gang *gang, struct head_count *count)
     else if (!gang->has_read_successes)
         gang->succeeded_gone = max64(gang->succeeded_gone, shown_gone);
     gang->has_read_successes = gang->spec != NULL;
-    count->succeeded = present + gang->succeeded_gone;
+    count->succeeded = present + gang_succeeded_gone(gang);
 }
 
 void gangs_reread_successes(struct sched *sched)

@@ -6,6 +6,8 @@ import random
 import threading
 from http import HTTPStatus
 
+import pytest
+
 from testbed import jobs, volcano
 from testbed.allot import CONTROLLER, SCHEDULER, binary
 from testbed.api import ALL_PODS
@@ -17,7 +19,7 @@ from testbed.manifests import container, gpu, pod
 from testbed.watch import Recorder
 
 from .admission import CONTROLLER_ACCOUNT, DEPLOY, NAMESPACE, shipped_account
-from .batch import card_nodes
+from .batch import card_nodes, cordon_knowingly
 from .lives import lives_in
 from .scenario import is_terminating, leader_election
 from .traffic import POD_LISTS, WRITES
@@ -114,6 +116,38 @@ def test_the_command_line_suspends_and_resumes_a_job(job_cluster, lives):
 
     life.expect_pods(new=ALL)
     job_cluster.until_equal(lambda: job_cluster.api.items(volcano.COMMANDS), [])
+
+
+@pytest.mark.parametrize("is_suspended", [False, True], ids=["evicted", "suspended"])
+def test_the_rest_of_a_gang_starts_again_without_its_deleted_successes(job_cluster, is_suspended):
+    cluster, rest = job_cluster, ["j-a-1", "j-a-2"]
+    cluster.create(*card_nodes(1, 8), jobs.job("j", task("a", 3, gpu())))
+    cluster.start()
+    cluster.start_controller()
+    cluster.wait_for_job("j", "Pending", pending=3)
+    for name in cluster.job_pods("j"):
+        cluster.wait_until_bound(name)
+    cluster.run_pods("j-a-0", *rest)
+    cluster.succeed_pods("j-a-0")
+    cluster.wait_for_job("j", "Running", running=2, succeeded=1)
+    cluster.delete_pod("j-a-0")
+
+    cordon_knowingly(cluster, "n0")
+    if is_suspended:
+        cluster.command_job("j", "AbortJob")
+        cluster.wait_until_released(*rest)
+    for name in rest:
+        cluster.delete_pod(name)
+    if is_suspended:
+        cluster.wait_for_job("j", "Aborted")
+        cluster.command_job("j", "ResumeJob")
+    cluster.wait_for_job("j", "Pending", pending=2, succeeded=1)
+    cluster.wait_until_refused(rest[-1])
+    cluster.cordon("n0", closed=False)
+
+    for name in rest:
+        cluster.wait_until_bound(name)
+    assert sorted(cluster.job_pods("j")) == rest
 
 
 def test_it_waits_for_kinds_that_are_not_served_yet(job_cluster):

@@ -237,6 +237,9 @@ static const char *active_wrong(const struct docket *docket, json_t *job, struct
         return "has too many or too few pods";
     if (ended == replicas_of(job))
         return "goes on although all its pods have ended";
+    if (own.pending && !member_number(job, "status", "failed") &&
+        text_equal(text_at(condition_of(own.group, "Unschedulable"), "reason"), "NotEnoughTasks"))
+        return "waits for pods that will never come";
     if (own.failed && acts_on(job, "PodFailed"))
         return "has not acted on a failure";
     if (member_number(job, "status", "version") < docket->version_owed)
