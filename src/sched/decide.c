@@ -1,7 +1,6 @@
 #include "sched/decide.h"
 
 #include "sched/admission.h"
-#include "sched/ceilings.h"
 #include "sched/decide_gang.h"
 #include "sched/fair_play.h"
 #include "sched/node_fit.h"
@@ -25,18 +24,16 @@ static bool still_has_no_node(const struct sched *sched, const struct line *line
 /* Whether it would fit if everything else were to end. */
 static bool could_run_in_time(struct sched *sched, const struct pod *pod)
 {
-    const struct usage least = usage_at_least(pod->shape);
-    struct excess excess;
     struct trial trial;
     bool could = false;
-    if (trial_begin(&trial, &sched->ledger, &sched->tables, pod, NULL) &&
-        ceilings_allow(&sched->ledger.gangs, queue_of(pod), &least, COUNT_NONE, &excess)) {
+    if (trial_begin(&trial, &sched->ledger, &sched->tables, pod, NULL)) {
         const int32_t *scores = place_scores(&trial.attempt);
         for (size_t slot = 0; !could && slot < sched->ledger.nodes.count; slot++)
-            could = scores[slot] != NO_ENTRY;
+            could = scores[slot] != NO_ENTRY &&
+                    trial_fits_emptied(&trial, sched->ledger.nodes.items[slot]);
         const int32_t *helps = preempt_table(&trial.attempt, INT64_MAX);
         for (size_t slot = 0; !could && slot < sched->ledger.nodes.count; slot++)
-            could = helps[slot] > 0;
+            could = helps[slot] > 0 && trial_fits_emptied(&trial, sched->ledger.nodes.items[slot]);
     }
     trial_end(&trial);
     return could;

@@ -67,14 +67,14 @@ bool trial_may_pass_ceilings(const struct trial *trial, struct explanation *why)
            ceilings_refuse(why, &excess);
 }
 
-static bool passes_ceilings(struct trial *trial, struct miss *miss)
+static bool passes_ceilings(struct trial *trial, enum counting counting, struct miss *miss)
 {
     const struct queue *queue = bounded_queue(trial);
     if (!queue)
         return true;
     const struct usage usage = trial_usage(trial);
     struct excess excess;
-    return ceilings_allow(&trial->attempt.ledger->gangs, queue, &usage, COUNT_ALL, &excess) ||
+    return ceilings_allow(&trial->attempt.ledger->gangs, queue, &usage, counting, &excess) ||
            missed(miss, (struct miss){CAUSE_QUEUE, .subject = queue->name});
 }
 
@@ -126,7 +126,22 @@ bool trial_fits(struct trial *trial, struct node *node, struct miss *miss)
     return is_in_reach(trial, node, miss) && shape_fits(trial, node, miss) &&
            peer_rules_allow(&trial->peers, node, miss) &&
            volume_rules_allow(&trial->attempt, trial->claims, node, &placement->volumes, miss) &&
-           passes_ceilings(trial, miss);
+           passes_ceilings(trial, COUNT_ALL, miss);
+}
+
+bool trial_fits_emptied(struct trial *trial, struct node *node)
+{
+    struct placement *placement = &trial->placement;
+    struct miss miss;
+    placement->node = node;
+    LIST_FOR_EACH (link, &node->pods)
+        trial_lift(trial, pod_on_node(link), true);
+    bool fits =
+        is_in_reach(trial, node, &miss) && shape_fits(trial, node, &miss) &&
+        volume_rules_allow(&trial->attempt, trial->claims, node, &placement->volumes, &miss) &&
+        passes_ceilings(trial, COUNT_NONE, &miss);
+    trial_put_all_back(trial, node);
+    return fits;
 }
 
 struct grants trial_grants(struct trial *trial)

@@ -39,6 +39,9 @@ void trial_end(struct trial *trial);
 /* The node must exist. */
 bool trial_fits(struct trial *trial, struct node *node, struct miss *miss);
 
+/* Likewise, if all other pods had ended. The namespace's quota counts as it stands. */
+bool trial_fits_emptied(struct trial *trial, struct node *node);
+
 /* The cards of its placement. They last until the trial ends. */
 struct grants trial_grants(struct trial *trial);
 

@@ -3,7 +3,8 @@
 import pytest
 
 from testbed import volcano
-from testbed.manifests import GPU, GPU_CORES, GPU_MEMORY, cards, gpu, node, pod, shared_node
+from testbed.manifests import GPU, GPU_CORES, GPU_MEMORY, cards, gpu, node, pod, quota, shared_node
+from testbed.storage import claim, storage_class, uses
 from testbed.volcano import queue
 
 from .sharing import Outcome, gpus, machine, queued, run, several, team
@@ -239,6 +240,33 @@ def test_work_that_could_never_run_does_not_stop_a_fifo_queue(hopeless):
     fifo = queue("a", dequeueStrategy="fifo", capability=gpus(2))
 
     assert Outcome(machine(4), fifo, *hopeless, queued("late", "a")).placed == {"late"}
+
+
+@pytest.mark.parametrize(
+    ("limits", "others", "fields"),
+    [
+        ({}, [quota("q", {GPU_MEMORY: 2000})], {}),
+        ({"capability": {GPU_MEMORY: 2000}}, [], {}),
+        ({"affinity": node_groups("nodeGroupAffinity", "y")}, [], {"nodeSelector": {"big": "yes"}}),
+        (
+            {},
+            [storage_class("local", "kubernetes.io/no-provisioner"), claim("c", "local")],
+            {"volumes": uses("c")},
+        ),
+    ],
+    ids=["quota", "cap in MiB", "node group", "volume"],
+)
+@pytest.mark.parametrize("is_gang", [False, True], ids=["pod", "gang"])
+def test_nor_does_work_that_has_room_but_is_barred_from_it(limits, others, fields, is_gang):
+    nodes = shared_node("x", labels={"big": "yes"}), shared_node("y", labels={NODE_GROUP: "y"})
+    half = gpu(percent=50)
+    gang = volcano.gang("g", 2, half, queue="a", pod_options=fields)
+    barred = gang if is_gang else [queued("p", "a", half, **fields)]
+    fifo = queue("a", dequeueStrategy="fifo", **limits)
+
+    outcome = Outcome(*nodes, fifo, *others, *barred, queued("late", "a", gpu(1000)))
+
+    assert outcome.placed == {"late"}
 
 
 def test_elastic_gangs_grow_to_equal_dominant_shares():
