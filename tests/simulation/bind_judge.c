@@ -23,11 +23,6 @@ struct placement {
     struct use use;
 };
 
-static int64_t limit_of(json_t *container, const char *resource)
-{
-    return json_integer_value(json_object_get(member(container, "resources", "limits"), resource));
-}
-
 /* Card 1 of node-2 is GPU-2-1. */
 static int64_t granted_mib(const char *entry, json_t *pod, int card)
 {
@@ -84,11 +79,6 @@ static const char *node_excess(struct use use)
     return use.cpus > NODE_CPUS || use.counted_cards > CARDS ? "over-books its node" : NULL;
 }
 
-static bool is_under_quota(json_t *pod)
-{
-    return text_equal(member_text(pod, "metadata", "namespace"), CAPPED_NAMESPACE);
-}
-
 static bool is_under_cap(struct store *store, json_t *pod)
 {
     json_t *group = group_of(store, pod);
@@ -131,12 +121,6 @@ static bool meets_aversion(const struct bind_judge *judge, json_t *pod, const ch
             return true;
     }
     return false;
-}
-
-static bool is_for_allot(json_t *pod)
-{
-    return !member(pod, "spec", "schedulingGates") &&
-           text_equal(member_text(pod, "spec", "schedulerName"), "allot");
 }
 
 /* A node that is lost takes its lock with it, whatever bind is on its way. */

@@ -18,17 +18,22 @@ static struct node_name node_name(int index)
     return name;
 }
 
+static bool is_unlucky(struct world *world, int one_in)
+{
+    return world->season != SEASON_THAW && world_one_in(world, one_in);
+}
+
 static json_t *make_inventory(struct world *world, int index)
 {
-    if (world_one_in(world, 20))
+    if (is_unlucky(world, 20))
         return json_string("GPU-0,4,160");
     struct buf text = {0};
     for (int card = 0; card < CARDS; card++) {
-        if (world_one_in(world, 12))
+        if (is_unlucky(world, 12))
             world_note(world, FAULT_LOST_CARD, node_name(index).text);
         else
             buf_printf(&text, "GPU-%d-%d,%d,%d,100,NVIDIA T4,0,%s:", index, card, SLOTS, CARD_MIB,
-                       world_one_in(world, 12) ? "false" : "true");
+                       is_unlucky(world, 12) ? "false" : "true");
     }
     json_t *inventory = json_string(buf_text(&text));
     buf_free(&text);
@@ -42,9 +47,9 @@ static json_t *make_report(struct world *world, int index)
     json_t *annotations =
         json_pack("{s:s*, s:o*}", "allot.dev/agent", index < LOCKING_NODES ? NULL : "",
                   "hami.io/node-nvidia-register", is_counted ? NULL : make_inventory(world, index));
-    int cpus = world_one_in(world, 10) ? 1 : NODE_CPUS;
+    int cpus = is_unlucky(world, 10) ? 1 : NODE_CPUS;
     json_t *allocatable = json_pack("{s:i, s:i, s:i}", "pods", 110, "cpu", cpus, "nvidia.com/gpu",
-                                    world_one_in(world, 10) ? 0 : gpus);
+                                    is_unlucky(world, 10) ? 0 : gpus);
     return json_pack("{s:{s:o}, s:{s:o}}", "metadata", "annotations", annotations, "status",
                      "allocatable", allocatable);
 }
@@ -86,5 +91,18 @@ void nodes_act(struct world *world)
         cordon_or_not(world, node);
     } else {
         store_patch(&world->store, "nodes", node, make_report(world, index));
+    }
+}
+
+void nodes_mend(struct world *world)
+{
+    for (int index = 0; index < NODES; index++) {
+        json_t *node = store_get(&world->store, "nodes", node_name(index).text);
+        if (node)
+            store_patch(
+                &world->store, "nodes", node,
+                json_with(make_report(world, index), "spec", json_pack("{s:n}", "unschedulable")));
+        else
+            join(world, index);
     }
 }

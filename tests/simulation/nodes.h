@@ -5,3 +5,4 @@
 
 void nodes_init(struct world *world);
 void nodes_act(struct world *world);
+void nodes_mend(struct world *world); /* In the thaw: all are there, whole and open. */

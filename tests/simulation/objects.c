@@ -176,3 +176,8 @@ json_t *parse_json(const char *text)
     document_free(&document);
     return tree;
 }
+
+int64_t limit_of(json_t *container, const char *resource)
+{
+    return json_integer_value(json_object_get(member(container, "resources", "limits"), resource));
+}

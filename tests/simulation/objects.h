@@ -22,6 +22,7 @@ bool is_terminating(const json_t *object);
 bool is_ready(const json_t *object);
 
 json_t *first_container(const json_t *pod); /* Or of a template. */
+int64_t limit_of(json_t *container, const char *resource);
 const char *image_of(const json_t *pod);
 const char *node_of(const json_t *pod);
 bool is_in_phase(const json_t *pod, const char *phase);

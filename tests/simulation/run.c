@@ -15,6 +15,7 @@
 #include "simulation/plugin.h"
 #include "simulation/teams.h"
 #include "simulation/tenants.h"
+#include "simulation/thaw.h"
 #include "simulation/volumes.h"
 #include "simulation/weather.h"
 
@@ -82,7 +83,8 @@ static void on_change(void *context, const struct change *change)
     }
     if (text_equal(change->resource, "leases"))
         return;
-    if (++run->changes > CALM_CHANGES_MOST && world->season == SEASON_CALM)
+    if (++run->changes > CALM_CHANGES_MOST &&
+        (world->season == SEASON_CALM || world->season == SEASON_THAW))
         world_fail(world, "writes do not cease");
     world->active_ms = world->agenda.now_ms;
     agenda_hasten(&world->agenda, &run->chores, world->agenda.now_ms + run->chore_gap_ms);
@@ -100,6 +102,8 @@ static void do_chores(struct appointment *chores)
     run->chore_gap_ms = rng_between(&world->rng, 1, CHORE_GAP_MOST_MS);
     plugin_serve(&world->store);
     volumes_tend(&world->store);
+    if (world->season == SEASON_THAW)
+        thaw_end_work(world);
     kubelet_tend(world);
     teams_replace_lost_pods(world);
     if (world->cast >= CAST_JOBS)
@@ -179,7 +183,7 @@ static void pass_time(struct world *world, int64_t end_ms)
 
 static void enter(struct run *run, enum season season)
 {
-    static const char *const names[] = {"the storm", "a calm", "the aftershock"};
+    static const char *const names[] = {"the storm", "a calm", "the aftershock", "the thaw"};
     struct world *world = &run->world;
     world_trace(world, "%s begins", names[season]);
     world->season = season;
@@ -206,15 +210,15 @@ static bool is_at_rest(struct run *run, struct err *err)
     return audit_replicas(world, run->replicas, run->replica_count, err) &&
            binds_are_complete(&run->bind_judge, err) && gangs_are_in_order(&world->store, err) &&
            jobs_are_in_order(&run->job_judge, err) &&
+           (world->season != SEASON_THAW || thaw_is_complete(&world->store, err)) &&
            (world->cast < CAST_FLEET || fleet_is_in_order(&run->upgrade_judge, err));
 }
 
-static void come_to_rest(struct run *run)
+static void await_rest(struct run *run)
 {
     struct world *world = &run->world;
     int64_t limit_ms = world->agenda.now_ms + CALM_MOST_MS;
     struct err err;
-    enter(run, SEASON_CALM);
     while (!world->has_failed && !is_at_rest(run, &err)) {
         int64_t quiet_ms = world->active_ms + QUIET_MS;
         if (world->agenda.now_ms >= limit_ms)
@@ -222,6 +226,23 @@ static void come_to_rest(struct run *run)
         pass_time(world,
                   world->agenda.now_ms < quiet_ms ? quiet_ms : world->agenda.now_ms + QUIET_MS);
     }
+}
+
+static void calm(struct run *run)
+{
+    enter(run, SEASON_CALM);
+    await_rest(run);
+}
+
+/* An operator may rightly keep nodes closed for good. */
+static void thaw(struct run *run)
+{
+    if (run->world.has_failed || run->world.cast >= CAST_FLEET)
+        return;
+    run->world.is_untouched = false;
+    enter(run, SEASON_THAW);
+    thaw_begin(&run->world);
+    await_rest(run);
 }
 
 static void clear_scene(struct run *run)
@@ -257,12 +278,13 @@ struct outcome run_seed(uint64_t seed, bool is_traced)
 
     set_scene(run);
     storm(run, SEASON_STORM, PICK(world, storms_s) * SECOND_MS);
-    come_to_rest(run);
+    calm(run);
     world->is_untouched = true;
     run->room_was_kept = replicas_keep_room(run->replicas, run->replica_count);
     map_free(&run->bind_judge.nominated);
     storm(run, SEASON_AFTERSHOCK, AFTERSHOCK_MS);
-    come_to_rest(run);
+    calm(run);
+    thaw(run);
 
     struct outcome outcome = {world->has_failed, world->failure, .digest = run->digest};
     for (enum occurrence occurrence = 0; occurrence < OCCURRENCE_COUNT; occurrence++)

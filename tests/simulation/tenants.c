@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "simulation/kubelet.h"
 #include "simulation/teams.h"
 #include "simulation/volumes.h"
@@ -99,4 +100,15 @@ void tenants_init(struct world *world)
                  json_pack("{s:{s:s, s:s}, s:{s:{s:i}}}", "metadata", "name", "gpus", "namespace",
                            CAPPED_NAMESPACE, "spec", "hard", "limits.nvidia.com/gpumem",
                            QUOTA_MIB));
+}
+
+bool is_under_quota(json_t *pod)
+{
+    return text_equal(member_text(pod, "metadata", "namespace"), CAPPED_NAMESPACE);
+}
+
+bool is_for_allot(json_t *pod)
+{
+    return !member(pod, "spec", "schedulingGates") &&
+           text_equal(member_text(pod, "spec", "schedulerName"), "allot");
 }

@@ -11,3 +11,6 @@ void tenants_act(struct world *world);
 
 /* A pod's spec for allot, with one container of some size. The caller owns it. */
 json_t *tenants_make_spec(struct world *world);
+
+bool is_under_quota(json_t *pod);
+bool is_for_allot(json_t *pod); /* It names allot, and has no gate. */

@@ -30,6 +30,7 @@ enum season {
     SEASON_STORM,      /* Users act, and everything fails. */
     SEASON_CALM,       /* Neither. */
     SEASON_AFTERSHOCK, /* Only allot and its connections fail, in a cluster that was at rest. */
+    SEASON_THAW,       /* A calm in which all work ends. */
 };
 
 struct world {
