@@ -339,6 +339,9 @@ static bool is_news(struct object *known, struct object *object)
         return false;
     if (known->digest != object->digest)
         return true;
+    /* What we wrote of a status may have been undone since, with neither change seen. */
+    if (object->kind == KIND_POD_GROUP || object->kind == KIND_QUEUE)
+        return !text_equal(known->version, object->version);
     if (object->kind != KIND_POD)
         return false;
     /* Writes to an unbound pod name its version, so there every version counts. */

@@ -251,6 +251,38 @@ def test_status_adds_up_the_tree_and_is_written_only_on_change(cluster, proxy):
     cluster.wait_for_queue("team", running=0, inqueue=1, allocated={})
 
 
+@pytest.mark.parametrize(
+    ("kind", "path", "field"),
+    [
+        (QUEUES, f"{queue_path('team')}/status", "allocated"),
+        (volcano.POD_GROUPS, volcano.pod_group_path("g"), "phase"),
+    ],
+    ids=["queue", "group"],
+)
+def test_a_status_that_is_undone_while_the_watch_is_down_is_written_again(
+    cluster, proxy, kind, path, field
+):
+    cluster.create(node("n", {GPU: 8}), queue("team"), volcano.pod_group("g", 1, queue="team"))
+    cluster.start(via=proxy)
+    cluster.wait_for_queue("team", inqueue=1)
+    seen = cluster.api.get(path)["status"]
+    watches = match("GET", kind, watch=True)
+    reconnect = proxy.inject(Hold(watches))
+    proxy.cut_watches(watches)
+    cluster.wait_for_hits(reconnect)
+    cluster.place(volcano.member("g-0", "g", {GPU: 1}))
+
+    def has_moved_on():
+        return cluster.api.get(path)["status"].get(field) != seen.get(field)
+
+    cluster.until(has_moved_on, "a new status")
+    cluster.api.overwrite(path, {"/status": seen})
+    proxy.inject(Expire(watches, times=1))
+    reconnect.lift()
+
+    cluster.until(has_moved_on, "that status again")
+
+
 def test_a_rival_status_writer_causes_no_pile_of_writes_and_no_echo(cluster, proxy):
     cluster.create(node("n", {GPU: 8}), queue("team"), volcano.pod_group("g", 1, queue="team"))
     cluster.start(*SHORT_WATCHES, via=proxy)
