@@ -103,6 +103,7 @@ static void destroy(struct gate *gate)
 {
     tickets_tear_up(&gate->line);
     wake_at(gate, NEVER);
+    gate->gates->locked_count -= gate->lock.text != NULL;
     node_lock_free(&gate->lock);
     free(gate->node_name);
     free(gate);
@@ -126,8 +127,10 @@ void gates_observe(struct gates *gates, const struct value *node)
         gate->lock = (struct node_lock){gates->actions, .node_name = gate->node_name};
         map_put(&gates->by_node, gate->node_name, gate);
     }
+    gates->locked_count -= gate->lock.text != NULL;
     if (node_lock_observe(&gate->lock, node))
         wake(gate);
+    gates->locked_count += gate->lock.text != NULL;
 }
 
 void gates_drop_lost_node(struct gates *gates, const char *name)

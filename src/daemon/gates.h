@@ -13,6 +13,7 @@
 struct gates {
     struct actions *actions;
     int64_t lock_timeout_ms;
+    size_t locked_count; /* Of nodes, by anybody. */
     struct map by_node;
     struct heap by_due;
     uint64_t as_of; /* The ledger's clock. */

@@ -291,13 +291,13 @@ static void inherit(struct scheduler *scheduler)
     scheduler->has_inherited = true;
 }
 
-/* The proof waits for a pod. But a Job makes none until its group's status admits it, and a gang
- * that is to be released may never get one. */
+/* The proof waits for a pod. But a Job makes none until its group's status admits it, and neither a
+ * gang that is to be released nor a lock that was left behind may ever get one. */
 static int64_t await_subject(struct scheduler *scheduler)
 {
     int64_t deadline_ms = report(scheduler);
     int64_t release_ms = repairs_deadline(&scheduler->sched);
-    if (release_ms > platform_now_ms(scheduler->platform))
+    if (release_ms > platform_now_ms(scheduler->platform) && !scheduler->gates.locked_count)
         return min64(deadline_ms, release_ms);
     return scheduler_hurry_proof(scheduler) ? INT64_MIN : deadline_ms;
 }

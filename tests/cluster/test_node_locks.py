@@ -404,6 +404,15 @@ def test_successor_adds_a_label_that_was_never_written(cluster, locks, proxy):
     cluster.until_equal(lambda: cluster.pod("p")["metadata"].get("labels"), {ASSIGNED_NODE: "n"})
 
 
+@native
+def test_new_leader_clears_a_lock_though_no_pod_waits(locks):
+    locks.set(lock_for("long-gone"))
+
+    locks.start(*leader_election())
+
+    locks.wait_until_free()
+
+
 # Writes that go wrong
 
 
