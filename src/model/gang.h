@@ -33,6 +33,7 @@ struct gang {
     /* The scheduler's. See sched/gangs.h. */
     bool has_read_successes; /* From its group's status, which later only echoes that count. */
     int64_t cut_short_unix_ms;
+    int64_t cut_short_ms; /* The same moment, on the clock that nobody can set. */
     bool was_mended;
     struct link among_cut_short, to_report;
     uint64_t sent_status;

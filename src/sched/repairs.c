@@ -32,10 +32,12 @@ void repairs_set_short(struct sched *sched, struct gang *gang, bool overdue_coun
 {
     int64_t unix_ms = now_ms + sched->unix_offset_ms;
     int64_t shown_ms = gang->spec ? gang->spec->shown.cut_short_unix_ms : 0;
-    if (!gang->cut_short_unix_ms && shown_ms && !gang->was_mended)
-        gang->cut_short_unix_ms = min64(shown_ms, unix_ms); /* A predecessor's clock. */
-    if (!gang->cut_short_unix_ms && overdue_counts)
-        gang->cut_short_unix_ms = unix_ms;
+    bool is_inherited = shown_ms && !gang->was_mended;
+    if (!gang->cut_short_unix_ms && (is_inherited || overdue_counts)) {
+        /* A predecessor's clock may have been ahead. */
+        gang->cut_short_unix_ms = is_inherited ? min64(shown_ms, unix_ms) : unix_ms;
+        gang->cut_short_ms = gang->cut_short_unix_ms - sched->unix_offset_ms;
+    }
     if (overdue_counts)
         list_append(&sched->cut_short, &gang->among_cut_short);
     else
@@ -69,7 +71,7 @@ static int64_t release_ms(const struct sched *sched, const struct link *link)
     const struct gang *gang = CONTAINER_OF(link, struct gang, among_cut_short);
     if (sched->options.offline || !sched->options.releases)
         return NEVER;
-    return gang->cut_short_unix_ms - sched->unix_offset_ms + sched->options.repair_ms;
+    return gang->cut_short_ms + sched->options.repair_ms;
 }
 
 static void release(struct sched *sched, struct gang *gang, struct intent *intent)
