@@ -321,7 +321,7 @@ static bool is_awaited(const struct sched *sched, const struct eviction *evictio
     const struct waiter *waiter =
         eviction->beneficiary ? map_get(&sched->backlog.waiters, eviction->beneficiary) : NULL;
     return waits_for_victims_on(waiter, eviction->node_name) ||
-           (waiter && !waiter->hold && has_passed_to_greater(sched, eviction));
+           (waiter && has_passed_to_greater(sched, eviction));
 }
 
 /* Once a gang has begun to go, none of it is left running below its minimum. */

@@ -45,13 +45,21 @@ void tolls_end(struct tolls *tolls)
     arena_free(&tolls->arena);
 }
 
+/* Priority alone does not say whose held room may be taken, as it may count in one queue only. */
+static bool leaves_for_a_fellow(const struct tolls *tolls, const struct eviction *eviction)
+{
+    const struct pod *beneficiary = ledger_pod(tolls->ledger, eviction->beneficiary);
+    return tolls->claimant.awaited_node && beneficiary && !tolls_displace(tolls, beneficiary);
+}
+
 void tolls_prime(struct tolls *tolls)
 {
     if (tolls->primed)
         return;
     MAP_FOR_EACH (entry, &tolls->evictions->by_victim) {
         struct pod *victim = ledger_pod(tolls->ledger, entry->key);
-        if (!evictions_is_leaving(tolls->evictions, victim, tolls->claimant.pod->priority))
+        if (!evictions_is_leaving(tolls->evictions, victim, tolls->claimant.pod->priority) &&
+            !leaves_for_a_fellow(tolls, entry->value))
             continue;
         struct prey prey = tolls_prey(tolls, victim);
         tolls_take(tolls, &prey, NO_COST);
@@ -118,11 +126,14 @@ static bool by_reclaim(const struct tolls *tolls, const struct pod *other)
     return tolls->claimant.by_reclaim && crosses_queues(tolls, other);
 }
 
+/* Where it holds room, others' victims count too. Or a later hold there would void its own, and
+ * then fall itself for want of that one's victims, over and over. */
 bool tolls_await(const struct tolls *tolls, const struct pod *pod)
 {
     if (!pod->terminating && !pod->doomed)
         return false;
-    return tolls->force == FORCE_OUTWAIT || by_priority(tolls, pod) || by_reclaim(tolls, pod);
+    return tolls->force == FORCE_OUTWAIT || by_priority(tolls, pod) || by_reclaim(tolls, pod) ||
+           text_equal(tolls->claimant.awaited_node, pod->node->name);
 }
 
 bool tolls_is_reclaim(const struct tolls *tolls, const struct pod *pod)

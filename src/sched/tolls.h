@@ -49,8 +49,9 @@ struct taking {
 struct claimant {
     const struct pod *pod;
     bool by_priority, by_reclaim;
-    bool holds_room;   /* Stand-ins, which were placed around it, give way. */
-    bool spares_gangs; /* It takes only their spare members. */
+    bool holds_room;          /* Stand-ins, which were placed around it, give way. */
+    bool spares_gangs;        /* It takes only their spare members. */
+    const char *awaited_node; /* Where it holds room until victims have left, or NULL. */
 };
 
 /* Must not move once it has begun. */
