@@ -56,7 +56,7 @@ static json_t *make_annotations(const struct draft *draft, struct job_stamp stam
     set_text(annotations, "volcano.sh/numa-topology-policy",
              text_or(value_get_text(draft->task->value, "topologyPolicy"), NULL));
     json_object_set_new(annotations, JOB_VERSION_KEY, json_decimal(stamp.version));
-    json_object_set_new(annotations, "volcano.sh/job-retry-count", json_decimal(stamp.retries));
+    json_object_set_new(annotations, JOB_RETRIES_KEY, json_decimal(stamp.retries));
     return annotations;
 }
 

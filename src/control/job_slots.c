@@ -27,6 +27,14 @@ static bool ends_in_silence(const struct job_run *run, const struct cached *pod)
     return !job_is_active(run->phase) || (run->is_adopted && pod->pod->job_version < run->version);
 }
 
+/* A create that was given up can land in a slot just after its rejected pod has gone. Any restart
+ * changes one of these numbers, and no pod is made during one, so this pod was not meant. */
+static bool escapes_doom(const struct job_run *run, const struct cached *pod)
+{
+    return !pod->terminating && !pod->pod->ended_by_itself &&
+           pod->pod->job_version == run->version && pod->pod->job_retries == run->retries;
+}
+
 /* The moves that are no event. */
 static enum slot next_quietly(const struct job_run *run, enum slot slot, const struct cached *pod)
 {
@@ -39,7 +47,7 @@ static enum slot next_quietly(const struct job_run *run, enum slot slot, const s
     if (!job_is_active(run->phase))
         return SLOT_DOOMED;
     if (slot != SLOT_EMPTY)
-        return slot;
+        return escapes_doom(run, pod) ? SLOT_LIVE : slot;
     /* Volcano has killed it, or the Job has shrunk and grown again. */
     return pod->terminating && !pod->pod->ended_by_itself ? SLOT_DOOMED : SLOT_LIVE;
 }

@@ -174,7 +174,7 @@ void job_supply(struct job_run *run)
         return;
     if (!run->group)
         create_group(run);
-    if (!job_fittings_supply(run) || !group_is_admitted(run))
+    if (!job_fittings_supply(run) || !group_is_admitted(run) || run->phase == JOB_RESTARTING)
         return;
     if (run->memory.pause_until_unix_ms > run->round->unix_ms)
         round_wake_at(run->round, run->memory.pause_until_unix_ms);

@@ -66,6 +66,7 @@ struct pod_facts *pod_facts_decode(struct decoder *decoder, const struct value *
     struct pod_facts *facts = arena_alloc(&decoder->arena, 1, sizeof *facts);
     facts->phase = read_phase(decoder, status);
     facts->job_version = read_int(decoder, value_get(metadata, "annotations"), JOB_VERSION_KEY, 0);
+    facts->job_retries = read_int(decoder, value_get(metadata, "annotations"), JOB_RETRIES_KEY, 0);
     read_containers(decoder, value_get(status, "containerStatuses"), facts);
     read_containers(decoder, value_get(status, "initContainerStatuses"), facts);
     facts->ready = facts->phase == POD_PHASE_RUNNING &&

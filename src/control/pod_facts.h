@@ -16,9 +16,9 @@ extern const char *const pod_phase_names[POD_PHASE_COUNT];
 
 struct pod_facts {
     enum pod_phase phase;
-    int64_t job_version;
-    int64_t exit_code; /* Of the first container that failed, or 0. */
-    int64_t restarts;  /* Of all its containers. */
+    int64_t job_version, job_retries; /* As they were when it was made. */
+    int64_t exit_code;                /* Of the first container that failed, or 0. */
+    int64_t restarts;                 /* Of all its containers. */
     bool ready;
     bool rejected; /* The kubelet has failed it without running it. */
 

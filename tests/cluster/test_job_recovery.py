@@ -210,6 +210,26 @@ def test_a_rejected_pod_is_made_again_ever_later_and_meets_no_policy(job_cluster
     job_cluster.wait_for_event("j", "PodRejected")
 
 
+def test_a_create_that_lands_late_in_a_rejected_pods_place_is_kept(job_cluster, lives):
+    proxy = job_cluster.start_proxy()
+    allot = job_cluster.start_controller(via=proxy)
+    life = lives.create("j", policies=TERMINATE)
+    life.expect_all_made()
+    first_create = json.loads(proxy.seen(lambda r: POD_CREATES(r) and b'"j-a-0"' in r.body)[0].body)
+    deletion = proxy.inject(Hold(POD_DELETES))
+    life.reject("a-0")
+    job_cluster.wait_for_hits(deletion)
+    job_cluster.kill(allot)
+    life.delete("a-0")
+    job_cluster.create(first_create)
+    life.mark().run(ALL)
+
+    job_cluster.start_controller()
+
+    life.expect("Running", running=3)
+    life.expect_pods(ALL)
+
+
 def test_a_lagging_or_expired_watch_neither_doubles_nor_loses_a_pod(job_cluster, lives):
     proxy = job_cluster.start_proxy()
     job_cluster.start_controller(via=proxy)
