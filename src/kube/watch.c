@@ -142,8 +142,9 @@ static bool is_withheld(const struct watch *watch, const struct http_response *r
 {
     bool may_pass = watch->lists && !watch->denied &&
                     platform_now_ms(watch->platform) < watch->forbidden_ms + FORBIDDEN_DOUBT_MS;
-    return watch->options.optional && (response->status == STATUS_NOT_FOUND ||
-                                       (response->status == STATUS_FORBIDDEN && !may_pass));
+    return watch->options.optional && !was_too_early(watch, response) &&
+           (response->status == STATUS_NOT_FOUND ||
+            (response->status == STATUS_FORBIDDEN && !may_pass));
 }
 
 static void do_without(struct watch *watch, const struct http_response *response)
@@ -189,12 +190,11 @@ static void on_done(void *context, const struct http_response *response)
         back_off(watch, response);
     } else if (was_watch && is_withheld(watch, response) && response->status == STATUS_NOT_FOUND) {
         watch_relist(watch); /* Its CRD has gone. */
-    } else if (was_too_early(watch, response)) {
-        back_off(watch, response);
     } else if (!was_watch && is_withheld(watch, response)) {
         do_without(watch, response);
     } else if (watch->stream_failed || !status_is_success(response->status)) {
-        log_warn("cannot %s %s: %s", was_watch ? "watch" : "list", resource, watch->trouble.text);
+        log_write(was_too_early(watch, response) ? LEVEL_DEBUG : LEVEL_WARN, "cannot %s %s: %s",
+                  was_watch ? "watch" : "list", resource, watch->trouble.text);
         back_off(watch, response);
     } else if (was_watch &&
                platform_now_ms(watch->platform) - watch->called_ms < HEALTHY_WATCH_MS) {
