@@ -25,7 +25,7 @@ enum report_kind {
     REPORT_DRIVER,      /* version, cuda, product, count */
     REPORT_PULSE,       /* outdated: only a fresh start of NVML would see the present cards. */
     REPORT_DESCRIPTION, /* uuid, begun_ns, text: JSON as a string, so that comparing is cheap. */
-    REPORT_CHECK,       /* index, uuid, error or the vitals, events_error, readings */
+    REPORT_CHECK,       /* index, uuid, error or the vitals, events_error, drained_ms, readings */
     REPORT_XID,         /* uuid, number, gpu_instance, compute_instance */
     REPORT_DOUBLE_BIT,  /* uuid */
     REPORT_LINKS,       /* uuid, scores by UUID */

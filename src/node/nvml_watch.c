@@ -28,6 +28,7 @@ struct watched_card {
     bool is_identified;
     struct identity identity;      /* Other threads may read it once the card is answering. */
     struct nvml_event_set *events; /* NULL while it has no subscription. */
+    int64_t drained_ms;            /* Every event from before then has been reported. */
     _Atomic enum standing standing;
 };
 
@@ -106,6 +107,9 @@ static nvml_result examine(struct watched_card *card, bool in_full, json_t *chec
 static void check_card(struct watched_card *card, bool in_full)
 {
     json_t *check = with_number(json_object(), "index", card->index);
+    if (!card->events)
+        card->drained_ms = loop_now_ms();
+    with_number(check, "drained_ms", card->drained_ms);
     nvml_result result = examine(card, in_full, check);
     if (result != NVML_SUCCESS)
         json_with(check, "error", json_printable(nvml_describe(result)));
@@ -131,12 +135,15 @@ static void report_event(const struct watched_card *card, const struct nvml_even
 static void await_event(struct watched_card *card, unsigned timeout_ms)
 {
     struct nvml_event event = {.gpu_instance = NVML_NO_INSTANCE, NVML_NO_INSTANCE};
+    int64_t begun_ms = loop_now_ms();
     nvml_result result = NVML(nvmlEventSetWait_v2, card->events, &event, timeout_ms);
     if (result == NVML_ERROR_FUNCTION_NOT_FOUND)
         result = NVML(nvmlEventSetWait, card->events, &event, timeout_ms);
     if (result == NVML_SUCCESS)
         report_event(card, &event);
-    else if (result != NVML_ERROR_TIMEOUT)
+    else if (result == NVML_ERROR_TIMEOUT)
+        card->drained_ms = begun_ms;
+    else
         unsubscribe(card);
 }
 

@@ -28,6 +28,12 @@ static int64_t round_ms(const struct watchers *watchers)
     return max64(ROUND_LEAST_MS, min64(verdict_ms / ROUNDS_PER_VERDICT, ROUND_MOST_MS));
 }
 
+/* Who has not been heard of since then has missed a timeout. */
+static int64_t overdue_ms(const struct watchers *watchers, int64_t now_ms)
+{
+    return now_ms - round_ms(watchers) - timeout_ms(watchers);
+}
+
 static void dismiss(struct watchers *watchers, struct watcher *watcher, int64_t now_ms)
 {
     if (watcher == &watchers->present && now_ms - watcher->started_ms >= STEADY_MS)
@@ -52,11 +58,23 @@ static void take_failure(struct watchers *watchers, struct watcher *watcher, con
     dismiss(watchers, watcher, now_ms);
 }
 
+static int64_t index_of(const struct value *check)
+{
+    int64_t index = field_number(check, "index");
+    CHECK(index >= 0 && index < NODE_CARDS_MAX);
+    return index;
+}
+
+static void note_drain(struct watcher *watcher, const struct value *check)
+{
+    watcher->drained_ms[index_of(check)] = field_number(check, "drained_ms");
+}
+
 static void take_check(struct watchers *watchers, struct watcher *watcher,
                        const struct value *report)
 {
-    int64_t index = field_number(report, "index");
-    CHECK(index >= 0 && index < NODE_CARDS_MAX);
+    note_drain(watcher, report);
+    int64_t index = index_of(report);
     uint64_t bit = UINT64_C(1) << index;
     watcher->checked |= bit;
     if (value_get(report, "uuid") || (watchers->unreadable & bit))
@@ -113,10 +131,49 @@ static void hear(struct watchers *watchers, struct watcher *watcher, int64_t now
     watchers->failures += watchers->failures < INT16_MAX;
 }
 
+/* Only its events count: it would call a card lost that has come back. */
+static void hear_predecessor(struct watchers *watchers, int64_t now_ms)
+{
+    struct watcher *predecessor = &watchers->predecessor;
+    for (int i = 0; i < REPORTS_PER_TURN_MAX; i++) {
+        const struct value *report = helper_receive(watchers->helpers, &predecessor->helper);
+        if (!report)
+            return;
+        int64_t kind = field_number(report, "kind");
+        if (kind == REPORT_CHECK)
+            note_drain(predecessor, report);
+        else if (kind == REPORT_XID || kind == REPORT_DOUBLE_BIT)
+            card_files_take(watchers->files, report, predecessor->serial, now_ms);
+    }
+}
+
+/* A card whose calls hang, or whose events never let up, is given up after a timeout. */
+static bool predecessor_owes_events(const struct watchers *watchers, int64_t now_ms)
+{
+    const struct watcher *predecessor = &watchers->predecessor;
+    for (int64_t i = 0; i < predecessor->card_count; i++) {
+        int64_t drained_ms = predecessor->drained_ms[i];
+        if (drained_ms <= predecessor->replaced_ms &&
+            max64(drained_ms, watchers->awake_since_ms) >= overdue_ms(watchers, now_ms))
+            return true;
+    }
+    return false;
+}
+
+static void see_predecessor_off(struct watchers *watchers, int64_t now_ms)
+{
+    hear_predecessor(watchers, now_ms);
+    if (watchers->predecessor.helper.has_ended || !predecessor_owes_events(watchers, now_ms))
+        helper_stop(watchers->helpers, &watchers->predecessor.helper);
+}
+
 static void promote(struct watchers *watchers, int64_t now_ms)
 {
-    hear(watchers, &watchers->present, now_ms);
-    helper_stop(watchers->helpers, &watchers->present.helper);
+    if (watchers->present.helper.pid) {
+        CHECK(!watchers->predecessor.helper.pid);
+        watchers->predecessor = watchers->present;
+        watchers->predecessor.replaced_ms = loop_now_ms(); /* Later than any report so far. */
+    }
     watchers->present = watchers->successor;
     watchers->successor = (struct watcher){0};
     watchers->ended_ms = now_ms;
@@ -150,7 +207,7 @@ static void judge_successor(struct watchers *watchers, int64_t now_ms)
 /* Time in which this process did not run, as when its container was frozen, is no one's silence. */
 static void judge_silence(struct watchers *watchers, int64_t now_ms)
 {
-    int64_t since_ms = now_ms - round_ms(watchers) - timeout_ms(watchers);
+    int64_t since_ms = overdue_ms(watchers, now_ms);
     if (watchers->tended_ms < now_ms - round_ms(watchers) - timeout_ms(watchers) / 2)
         watchers->awake_since_ms = now_ms;
     watchers->tended_ms = now_ms;
@@ -175,7 +232,8 @@ static int64_t next_start_ms(const struct watchers *watchers)
                    : 0;
     bool is_amiss = watchers->trouble || present->is_outdated || !present->has_all_links ||
                     !card_files_all_reachable(watchers->files);
-    if (!is_amiss || watchers->helpers->dying.count >= DYING_MAX_TO_RENEW)
+    if (!is_amiss || watchers->predecessor.helper.pid ||
+        watchers->helpers->dying.count >= DYING_MAX_TO_RENEW)
         return NEVER;
     int64_t pause_ms = watchers->files->rules.recovery_ms / ROUNDS_PER_VERDICT;
     return watchers->ended_ms + max64(RETRY_LEAST_MS, min64(pause_ms, RENEWAL_MOST_MS));
@@ -199,6 +257,8 @@ int64_t watchers_tend(struct watchers *watchers, int64_t now_ms)
     if (watchers->successor.helper.pid)
         judge_successor(watchers, now_ms);
     judge_silence(watchers, now_ms);
+    if (watchers->predecessor.helper.pid)
+        see_predecessor_off(watchers, now_ms);
     if (now_ms >= next_start_ms(watchers))
         start_successor(watchers, now_ms);
     return min64(now_ms + round_ms(watchers), next_start_ms(watchers));
@@ -206,6 +266,7 @@ int64_t watchers_tend(struct watchers *watchers, int64_t now_ms)
 
 void watchers_free(struct watchers *watchers)
 {
+    helper_stop(watchers->helpers, &watchers->predecessor.helper);
     helper_stop(watchers->helpers, &watchers->present.helper);
     helper_stop(watchers->helpers, &watchers->successor.helper);
     free(watchers->trouble);

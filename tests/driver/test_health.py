@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from testbed.gpus import A100
+from testbed.gpus import A100, Card
 from testbed.waiting import wait_until
 from tests.driver.watching import healths, is_running
 
@@ -116,6 +116,27 @@ def test_a_card_that_hangs_is_closed_and_comes_back(gpus, watch):
     cards.until(lambda machine: healths(machine)[1] == "xid")
     cards.until_health("healthy", "healthy")
     wait_until(lambda: len(cards.helpers()) == 1, "the stuck helper to be replaced")
+
+
+@pytest.mark.parametrize(
+    ("harm", "fault"),
+    [(lambda card: card.xid(79), "xid"), (Card.double_bit_error, "ecc")],
+    ids=["xid", "ecc"],
+)
+def test_an_event_that_a_replaced_helper_has_yet_to_read_is_not_lost(gpus, watch, harm, fault):
+    first, second = gpus.add(), gpus.add()
+    gpus.hang("nvmlEventSetWait_v2")
+    cards = watch(gpus, "--driver-timeout=1h")
+    cards.until_health("healthy", "healthy")
+    (replaced,) = cards.helpers()
+    harm(first)
+    second.remove()
+    cards.until_health("healthy", "lost")  # Only a new helper can have found that.
+
+    gpus.mend()
+
+    cards.until_health(fault, "lost")
+    wait_until(lambda: replaced not in cards.helpers(), "the old helper to be reaped")
 
 
 def test_a_driver_that_hangs_closes_every_card(gpus, watch):
