@@ -35,13 +35,19 @@ static bool is_near_edge(const struct json_window *window, size_t offset)
     return !window->failed && window->bytes.length - offset < MARGIN_BYTES && !feof(window->file);
 }
 
-const char *json_window_peek(struct json_window *window)
+const char *json_window_peek_past(struct json_window *window, const char *characters)
 {
     for (;; slide(window)) {
         window->at += strspn(buf_text(&window->bytes) + window->at, JSON_SPACE);
-        if (!is_near_edge(window, window->at))
-            return window->failed ? "" : buf_text(&window->bytes) + window->at;
+        const char *next = buf_text(&window->bytes) + window->at;
+        if (!is_near_edge(window, window->at + strspn(next, characters)))
+            return window->failed ? "" : next;
     }
+}
+
+const char *json_window_peek(struct json_window *window)
+{
+    return json_window_peek_past(window, "");
 }
 
 bool json_window_accept(struct json_window *window, const char *text)

@@ -24,6 +24,9 @@ struct json_window {
 /* Skips white space, and returns some of what follows it: nothing at the end or after a failure. */
 const char *json_window_peek(struct json_window *window);
 
+/* The same, but what it returns reaches past any run of these characters at its start. */
+const char *json_window_peek_past(struct json_window *window, const char *characters);
+
 /* Steps over `text`, which is short, if it comes next. */
 bool json_window_accept(struct json_window *window, const char *text);
 

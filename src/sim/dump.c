@@ -6,6 +6,7 @@
 #include "sim/manifest.h"
 
 #define MIXED_LIST "List"
+#define OPENING "{[" JSON_SPACE /* What may stand before the first key. */
 
 /* One document on its way in. */
 struct dump {
@@ -132,11 +133,12 @@ bool dump_begins(const char *text)
 {
     text += text_starts_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
     text += strspn(text, JSON_SPACE);
-    return (*text == '{' || *text == '[') && text[strspn(text, "{[" JSON_SPACE)] == '"';
+    return (*text == '{' || *text == '[') && text[strspn(text, OPENING)] == '"';
 }
 
 void dump_read(struct input *input, const char *file, struct json_window *window)
 {
-    while (dump_begins(json_window_peek(window)) && read_document(input, file, window))
+    while (dump_begins(json_window_peek_past(window, UTF8_MARK OPENING)) &&
+           read_document(input, file, window))
         continue;
 }

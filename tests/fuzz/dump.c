@@ -1,14 +1,10 @@
 /* JSON that streams through a window gives as many objects as when it is read whole. */
 #include "sim/dump.h"
 
-#include <string.h>
-
 #include "base/file.h"
 #include "base/json.h"
 #include "fuzz.h"
 #include "sim/manifest.h"
-
-#define LOOKAHEAD_BYTES 64 /* All that json_window_peek() is sure to show. */
 
 /* The window's first edge is anywhere in the sample. Returns whether it read all. */
 static bool stream(const struct buf *sample, struct input *input)
@@ -42,19 +38,13 @@ static bool is_list(const struct value *root)
     return root->type == VALUE_ARRAY || text_equal(value_get_text(root, "kind"), "List");
 }
 
-/* The stream may then not know it for JSON, and leaves it to be read whole. */
-static bool has_late_first_quote(const struct buf *sample)
-{
-    return strcspn(sample->bytes + strspn(sample->bytes, JSON_SPACE), "\"") >= LOOKAHEAD_BYTES;
-}
-
 void check_dump(const struct buf *sample, const struct value *root)
 {
     struct input streamed = {.dialect = fuzz_dialect()}, whole = streamed;
     if (!dump_begins(sample->bytes) || (root && asks_for_many_pods(root)))
         return;
     bool is_read = stream(sample, &streamed);
-    CHECK(is_read || !root || has_late_first_quote(sample));
+    CHECK(is_read || !root);
     if (is_read && root && is_list(root) && has_unique_keys(sample)) {
         manifest_read(&whole, "sample", root);
         CHECK(streamed.objects.count == whole.objects.count);
