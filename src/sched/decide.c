@@ -26,7 +26,8 @@ static bool could_run_in_time(struct sched *sched, const struct pod *pod)
 {
     struct trial trial;
     bool could = false;
-    if (trial_begin(&trial, &sched->ledger, &sched->tables, pod, NULL)) {
+    if (trial_begin(&trial, &sched->ledger, &sched->tables, pod, NULL) &&
+        trial_may_ever_pass_ceilings(&trial)) {
         const int32_t *scores = place_scores(&trial.attempt);
         for (size_t slot = 0; !could && slot < sched->ledger.nodes.count; slot++)
             could = scores[slot] != NO_ENTRY &&

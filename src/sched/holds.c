@@ -38,6 +38,12 @@ void hold_forget(struct sched *sched, struct waiter *waiter)
     destroy(sched, waiter);
 }
 
+const char *hold_awaited_node(const struct waiter *waiter)
+{
+    const struct hold *hold = waiter ? waiter->hold : NULL;
+    return hold && hold->reason == WAIT_FOR_VICTIMS ? hold->node_name : NULL;
+}
+
 const char *hold_end(enum wait_reason reason)
 {
     static const char *const ends[] = {

@@ -31,6 +31,9 @@ void hold_take(struct sched *sched, struct waiter *waiter, enum wait_reason reas
 /* What a hold for this reason waits for, as a clause. */
 const char *hold_end(enum wait_reason reason);
 
+/* The node on which it waits for victims, or NULL. The waiter may be NULL too. */
+const char *hold_awaited_node(const struct waiter *waiter);
+
 /* Takes the pod out of the books, and spares the victims not yet sent for. The memory stays. */
 void hold_loosen(struct sched *sched, struct waiter *waiter);
 

@@ -63,8 +63,7 @@ static void assert_rights(struct plan *plan, const struct waiter *waiter)
     *claimant = (struct claimant){pod, .holds_room = waiter->hold != NULL};
     if (plan->tolls.force != FORCE_EVICT)
         return;
-    if (waiter->hold && waiter->hold->reason == WAIT_FOR_VICTIMS)
-        claimant->awaited_node = waiter->hold->node_name;
+    claimant->awaited_node = hold_awaited_node(waiter);
     tolls_prime(&plan->tolls);
     claimant->by_priority = plan_reach(sched, pod) > sched->ledger.lowest_priority;
     claimant->by_reclaim =

@@ -298,8 +298,8 @@ void sched_bind_failed(struct sched *sched, const char *uid, bool conflict, int6
 
 static bool waits_for_victims_on(const struct waiter *waiter, const char *node_name)
 {
-    const struct hold *hold = waiter ? waiter->hold : NULL;
-    return hold && hold->reason == WAIT_FOR_VICTIMS && text_equal(hold->node_name, node_name);
+    const char *awaited = hold_awaited_node(waiter);
+    return awaited && text_equal(awaited, node_name);
 }
 
 /* A greater pod that takes a hold's room counts on the victims that were sent for. If they were

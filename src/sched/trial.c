@@ -56,15 +56,26 @@ static const struct queue *bounded_queue(const struct trial *trial)
     return trial->heeds_ceilings && queue && queue->is_bounded ? queue : NULL;
 }
 
-bool trial_may_pass_ceilings(const struct trial *trial, struct explanation *why)
+static bool least_passes_ceilings(const struct trial *trial, enum counting counting,
+                                  struct excess *excess)
 {
-    if (!bounded_queue(trial))
+    const struct queue *queue = bounded_queue(trial);
+    if (!queue)
         return true;
     const struct usage least = usage_at_least(trial->attempt.pod->shape);
+    return ceilings_allow(&trial->attempt.ledger->gangs, queue, &least, counting, excess);
+}
+
+bool trial_may_pass_ceilings(const struct trial *trial, struct explanation *why)
+{
     struct excess excess;
-    return ceilings_allow(&trial->attempt.ledger->gangs, bounded_queue(trial), &least, COUNT_ALL,
-                          &excess) ||
-           ceilings_refuse(why, &excess);
+    return least_passes_ceilings(trial, COUNT_ALL, &excess) || ceilings_refuse(why, &excess);
+}
+
+bool trial_may_ever_pass_ceilings(const struct trial *trial)
+{
+    struct excess excess;
+    return least_passes_ceilings(trial, COUNT_NONE, &excess);
 }
 
 static bool passes_ceilings(struct trial *trial, enum counting counting, struct miss *miss)

@@ -56,5 +56,8 @@ static inline bool trial_may_use(const struct trial *trial, size_t slot)
 /* False if its queue has no room for it on any node. */
 bool trial_may_pass_ceilings(const struct trial *trial, struct explanation *why);
 
+/* Likewise, if all other pods had ended. */
+bool trial_may_ever_pass_ceilings(const struct trial *trial);
+
 void trial_lift(struct trial *trial, struct pod *pod, bool lifted);
 void trial_put_all_back(struct trial *trial, const struct node *node);
