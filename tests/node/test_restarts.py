@@ -1,5 +1,7 @@
 """Running pods outlive the agent and the kubelet, and new ones are served afterwards."""
 
+import signal
+
 import pytest
 
 from testbed.device_plugin import RefusedError
@@ -114,10 +116,10 @@ def test_the_agent_and_the_kubelet_restart_together(cluster):
     runs = runs_of(cluster, *sizes)
     grants = {name: slices_of(cluster, name) for name in reversed(sizes)}
 
+    agent.send(signal.SIGSTOP)  # Or it may close its cards when it sees the kubelet go.
     with cluster.node.kubelet_stopped():
         cluster.kill(agent)
         cluster.set_gpus(cluster.node.name, 0)
-        wait_until_open(cluster)
     agent = start_serving(cluster)
 
     serve_new(cluster, "small", 1000)  # After which the new kubelet is sure to know its pods.
