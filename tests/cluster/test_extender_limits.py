@@ -127,7 +127,8 @@ def test_longest_idle_connection_gives_way(cluster):
 
 
 def test_calls_that_wait_cannot_take_every_connection(cluster):
-    cluster.create(plugin_node("locked", annotations={LOCK: lock_for("stranger")}), pod("stranger"))
+    cluster.create(pod("stranger"))  # First, or the extenders that run may clear its lock.
+    cluster.create(plugin_node("locked", annotations={LOCK: lock_for("stranger")}))
     order = bind_order(submit(cluster, "waiting", gpu(1000)), "locked")
     allot, client = start_with_few_files(cluster, "--node-lock-retry-timeout", "1h")
 

@@ -52,7 +52,7 @@ def test_fifty_nodes_with_a_budget_a_broken_node_and_a_kill_in_every_state(clust
     patience = {"timeoutSeconds": 2}
     rules = {"maxParallelUpgrades": 7, "maxUnavailable": "15%", "podDeletion": patience}
     proxy = cluster.start_proxy()
-    spec = upgrading("1", **rules, drain={"enable": True, **patience})
+    spec = upgrading("1", **rules, drain={"enable": True, "timeoutSeconds": 3600})
     operator = cluster.bring_up(list(map(gpu_node, names)), spec, via=proxy)
     cluster.cordon(closed)
     cluster.label_node(skipped, {SKIP: "true"})
@@ -81,6 +81,12 @@ def test_fifty_nodes_with_a_budget_a_broken_node_and_a_kill_in_every_state(clust
         operator = cluster.start_operator(via=proxy)
     for first in range(4, len(names), 10):  # In pieces, so that each wait is short.
         wait_until_upgraded(cluster, names[first : first + 10])
+    # Only an operator that has been refused knows why, so the drain may not run out before that.
+    cluster.wait_for_state(guarded, "drain-required")
+    cluster.kill(operator)
+    operator = cluster.start_operator(via=proxy)
+    cluster.until(lambda: "cannot evict Pod guarded" in operator.log(), "a refusal")
+    cluster.change_policy(driver={"upgradePolicy": {"drain": patience}})
 
     assert "disruption budget" in failure_of(cluster.wait_for_state(guarded, FAILED))
     assert "CrashLoopBackOff" in failure_of(cluster.wait_for_state(broken, FAILED))
@@ -91,6 +97,7 @@ def test_fifty_nodes_with_a_budget_a_broken_node_and_a_kill_in_every_state(clust
 
     cluster.kubelets.start(cluster.drivers()[broken])
     cluster.api.delete("/apis/policy/v1/namespaces/default/poddisruptionbudgets/budget")
+    cluster.change_policy(driver={"upgradePolicy": {"drain": {"timeoutSeconds": None}}})
     cluster.label_node(guarded, {STATE_LABEL: "upgrade-required"})
     cluster.label_node(skipped, {SKIP: None})
     wait_until_upgraded(cluster, names)
