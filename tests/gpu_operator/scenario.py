@@ -13,6 +13,7 @@ from tests.cluster.scenario import Scenario, empty, node_of
 POLICY = f"{nvidia.POLICIES}/{nvidia.POLICY_NAME}"
 LOCAL = f"namespaces/{OWN_NAMESPACE}"
 DAEMON_SETS = f"/apis/apps/v1/{LOCAL}/daemonsets"
+REVISIONS = f"/apis/apps/v1/{LOCAL}/controllerrevisions"
 CONFIG_MAPS = f"/api/v1/{LOCAL}/configmaps"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 RUNTIME_CLASSES = "/apis/node.k8s.io/v1/runtimeclasses"
@@ -51,6 +52,14 @@ def _remove_all(plane):
     api.delete(DAEMON_SETS)
     for path in OPERAND_COLLECTIONS:
         api.delete(f"{path}?labelSelector={OPERAND_LABEL}")
+
+    # The next test's DaemonSets have the same names. Their controller would leave them waiting for
+    # pods that it had made for these, if it saw pods go before it saw these go.
+    def are_collected():
+        return not any("ownerReferences" in each["metadata"] for each in api.items(REVISIONS))
+
+    waiting.wait_until(are_collected, "the controller manager to see the DaemonSets go")
+    api.delete(REVISIONS)  # They would adopt the orphans.
 
     def is_empty():
         empty(plane)
