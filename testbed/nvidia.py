@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from testbed import Json, volcano
-from testbed.api import ALL_PODS, Api, ApiError, pod_path
+from testbed.api import ALL_PODS, NODES, Api, ApiError, pod_path
 from testbed.manifests import node
 from testbed.watch import Event, Follower
 
@@ -136,6 +136,7 @@ class Kubelets(Follower):
         elif on and manifest["status"]["phase"] == "Pending":
             self.start(manifest, ready=not (is_driver(manifest) and on in self.crashing))
         elif not on and self.binds and (target := destined_node(manifest)):
+            self._api.get(f"{NODES}/{target}")  # The controller may not know that it has gone.
             binding = {"metadata": {"name": metadata["name"]}, "target": {"name": target}}
             self._api.post(f"{_path_of(manifest)}/binding", binding)
 

@@ -51,13 +51,19 @@ def serve_new(cluster, name, memory, **options):
     assert memory_of(cluster, name) == [memory]
 
 
-def restart_kubelet(cluster, agent, *, checkpoint=True):
+def restart_kubelet(cluster, agent):
     with cluster.node.kubelet_stopped():
         # So that the count of the old kubelet is not taken for that of the new one.
         cluster.set_gpus(cluster.node.name, 0)
         wait_until_open(cluster)
-        if not checkpoint:
-            cluster.node.checkpoint.unlink()
+    wait_until_serving(cluster, agent)
+
+
+def restart_kubelet_without_checkpoint(cluster, agent):
+    """The count stays, as such a kubelet fails its running pods if the Node offers no cards."""
+    with cluster.node.kubelet_stopped():
+        cluster.wait_for_metric(agent, 0, "allot_agent_serving")
+        cluster.node.checkpoint.unlink()
     wait_until_serving(cluster, agent)
 
 
@@ -144,7 +150,7 @@ def test_the_kubelet_restarts_and_then_loses_its_checkpoint(cluster):
     serve_new(cluster, "after-restart", 1000)
     assert {name: allocate(cluster, ids_of(cluster, name))[0] for name in grants} == grants
 
-    restart_kubelet(cluster, agent, checkpoint=False)
+    restart_kubelet_without_checkpoint(cluster, agent)
     assert runs_of(cluster, *names) == runs
     end_container(cluster, "half-done", "ends")
     cluster.until(lambda: runs_of(cluster, "half-done")[0][2] == ["terminated"], "it to end")
