@@ -182,7 +182,7 @@ def test_a_fault_holds_only_its_operand_and_the_status_says_what_is_wrong(cluste
         driver={"certConfig": None}, dcgmExporter={"enabled": True, "service": {"type": "Odd"}}
     )
     cluster.wait_for_verdict("notReady", "ReconcileFailed", "Service nvidia-dcgm-exporter", "Odd")
-    assert cluster.exists(f"{DAEMON_SETS}/nvidia-dcgm-exporter")
+    cluster.until(lambda: cluster.exists(f"{DAEMON_SETS}/nvidia-dcgm-exporter"), "its DaemonSet")
 
     cluster.change_policy(dcgmExporter=OFF)
     cluster.create(
