@@ -48,6 +48,8 @@ def report_of(cluster, name, container="main"):
     def if_whole():
         status = cluster.pod(name)["status"]
         assert status["phase"] != "Failed", status
+        if "startTime" not in status:  # The kubelet may still know an earlier pod by this name.
+            return None
         try:
             lines = cluster.node.log(name, container).split()
         except ApiError:  # It has not started.

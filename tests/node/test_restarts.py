@@ -6,7 +6,7 @@ import pytest
 
 from testbed.device_plugin import RefusedError
 from testbed.faults import match
-from testbed.manifests import gpu, pod
+from testbed.manifests import GPU, gpu, pod
 
 from .tenants import (
     USAGE,
@@ -36,6 +36,10 @@ def cluster(shared_cluster):
 
 
 def start_serving(cluster, *flags, **options):
+    """The last agent's count must have gone, or it might go just as a pod is bound."""
+    cluster.until(
+        lambda: cluster.own_node()["status"]["allocatable"].get(GPU, "0") == "0", "no offer"
+    )
     agent = cluster.start_agent(*flags, **options)
     wait_until_serving(cluster, agent)
     return agent
