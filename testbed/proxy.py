@@ -36,6 +36,7 @@ class FaultProxy(LoopbackServer):
         self.upstream = upstream
         self.requests: list[Request] = []
         self.open_watches: dict[Request, socket.socket | None] = {}
+        self.cuts: list[Matcher] = []
         self._faults: list[Fault] = []
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._tls.load_cert_chain(keys.certificate, keys.key)
@@ -59,6 +60,8 @@ class FaultProxy(LoopbackServer):
         return list(filter(matches, self.requests))
 
     def cut_watches(self, matches: Matcher = lambda _: True) -> None:
+        """That includes those which have passed the faults, and await the server's answer."""
+        self.cuts.append(matches)
         for request, upstream in self.open_watches.copy().items():
             if matches(request):
                 interrupt(upstream)
@@ -132,10 +135,13 @@ class _Relay:
         self._exchange = exchange
         self._request = exchange.request
         self._upstream = upstream
+        self._earlier_cuts = len(proxy.cuts)
 
     def serve(self) -> None:
         self._proxy.requests.append(self._request)
-        self._block_on(faults.Hold)
+        if hold := self._claim(faults.Hold):
+            hold.block()
+            self._earlier_cuts = len(self._proxy.cuts)
         if failure := self._claim(faults.Fail):
             self._fail(failure)
         elif self._claim(faults.Expire):
@@ -196,6 +202,8 @@ class _Relay:
         """A cut upstream raises, which leaves the client's answer unfinished too."""
         self._proxy.open_watches[self._request] = self._upstream.sock
         try:
+            if any(matches(self._request) for matches in self._proxy.cuts[self._earlier_cuts :]):
+                interrupt(self._upstream.sock)
             self._request.record_answer(response.status)
             self._exchange.begin(HTTPStatus.OK, JSON_HEADERS)
             while data := response.read1():

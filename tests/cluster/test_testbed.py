@@ -147,6 +147,18 @@ def test_expired_watch_ends_with_an_error_event(proxy, client):
         next(iter(Watch(client, ALL_PODS, version)))
 
 
+def test_cut_reaches_a_watch_that_has_yet_to_be_answered(cluster, proxy, client):
+    def cut_in_passing(request):
+        if POD_WATCHES(request) and not proxy.cuts:
+            proxy.cut_watches()
+        return False
+
+    proxy.inject(faults.SmallPages(cut_in_passing))  # The last kind to be asked on the way up.
+
+    with Recorder(client, ALL_PODS):
+        cluster.until_equal(lambda: len(proxy.seen(POD_WATCHES)), 2)
+
+
 def test_watch_loses_and_repeats_nothing_across_silence_stalls_and_cuts(cluster, proxy, client):
     silence = proxy.inject(faults.Silence(POD_WATCHES))
     with Recorder(client, ALL_PODS) as recorder:
