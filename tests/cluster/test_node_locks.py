@@ -430,8 +430,8 @@ def test_lock_is_taken_and_cleared_despite_lost_answers_and_errors(cluster, lock
     cluster.delete_pod("p")
 
     locks.wait_until_free()
-    assert taking.hits
-    assert clearing.hits
+    cluster.wait_for_hits(taking)
+    cluster.wait_for_hits(clearing)
     assert locks.holders() == [FREE, "p", FREE]
 
 

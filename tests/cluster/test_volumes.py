@@ -296,7 +296,7 @@ def test_pod_is_bound_in_spite_of_a_failed_volume_write(cluster, proxy, class_na
         provision(cluster, "data")
 
     cluster.wait_until_bound("p")
-    assert fault.hits
+    cluster.wait_for_hits(fault)
     assert all(write.json()["metadata"]["resourceVersion"] for write in proxy.seen(VOLUME_WRITES))
 
 

@@ -209,7 +209,7 @@ def test_publication_is_tried_until_it_lands_and_then_never_again(cluster, proxy
     webhook.register()
     webhook.start(*SHORT_WATCHES, via=proxy)
     webhook.wait_until_called()
-    assert lost.hits
+    cluster.wait_for_hits(lost)
     cluster.wait_for_requests(proxy, CONFIGURATION_WATCHES)
     writes = proxy.seen(WRITES)
 
