@@ -45,7 +45,7 @@ void check_dump(const struct buf *sample, const struct value *root)
         return;
     bool is_read = stream(sample, &streamed);
     CHECK(is_read || !root);
-    if (is_read && root && is_list(root) && has_unique_keys(sample)) {
+    if (root && is_list(root) && has_unique_keys(sample)) {
         manifest_read(&whole, "sample", root);
         CHECK(streamed.objects.count == whole.objects.count);
         CHECK(streamed.pod_places.count == whole.pod_places.count);
